@@ -1,0 +1,1 @@
+"""Memory for coding agents that a person can trust."""

@@ -1,0 +1,1 @@
+"""Frozen values and their rules. Nothing here reads a file or a clock."""

@@ -1,0 +1,86 @@
+"""A memory: one note with a source and a period of validity."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from carnet.domain.citation import Citation
+
+MAX_TEXT = 4000
+KINDS = (
+    *("fact", "decision", "rule", "preference", "lesson", "task", "reference"),
+    *("user", "feedback", "project"),  # Claude Code's kinds, so its memories import unchanged.
+)
+SOURCE_TYPES = ("user", "agent", "tool", "web", "import")
+BY_POLICY = "policy"  # `accepted_by` of a note that no person has read.
+
+CLOCK_SLACK = timedelta(minutes=10)
+EARLIEST = datetime(1, 1, 2, tzinfo=UTC)
+LATEST = datetime(9999, 12, 30, tzinfo=UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """One version of a note. Every field but `id` and `text` is a key of its file's header."""
+
+    id: str
+    text: str
+    kind: str = "fact"
+    description: str | None = None
+    source_type: str | None = None
+    source_ref: str | None = None
+    source_file: str | None = None
+    author: str | None = None
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+    valid_from: datetime | None = None
+    valid_to: datetime | None = None
+    end_reason: str | None = None
+    supersedes: str | None = None
+    confirmed_at: datetime | None = None
+    accepted_by: str | None = None
+    rev: str | None = None
+    tags: tuple[str, ...] = ()
+    pinned: bool = False
+    cites: tuple[Citation, ...] = ()
+    applies_to: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    original_id: str | None = None
+    batch: str | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)  # Header keys that Carnet does not know.
+
+    @property
+    def period(self) -> tuple[datetime, datetime]:
+        """When the memory counts: from the first moment up to, but not including, the second."""
+        return self.valid_from or self.created_at or EARLIEST, self.valid_to or LATEST
+
+    @property
+    def lenient_period(self) -> tuple[datetime, datetime]:
+        """The period to hold against this machine's clock, which may lag a teammate's.
+
+        A start or end that was "now" for its writer takes effect here at once. One that was
+        planned (a later `valid_from`, a lifetime of minutes) is exact.
+        """
+        start, end = self.period
+        if self.end_reason and self.valid_to:
+            end = EARLIEST
+        elif end - start > 2 * CLOCK_SLACK:
+            end -= CLOCK_SLACK
+        planned = self.valid_from and self.created_at and self.valid_from > self.created_at
+        return start if planned else max(start, EARLIEST) - CLOCK_SLACK, end
+
+    @property
+    def changed_at(self) -> datetime:
+        return self.updated_at or self.created_at or self.valid_from or EARLIEST
+
+    @property
+    def revision(self) -> int:
+        """The counter in `rev`; 0 for a file that Carnet never wrote."""
+        counter = (self.rev or "").partition("-")[0]
+        return int(counter) if counter.isdecimal() and len(counter) < 12 else 0
+
+    @property
+    def summary(self) -> str:
+        """One line that stands for the note."""
+        return " ".join((self.description or self.text).split())

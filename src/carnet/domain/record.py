@@ -1,0 +1,45 @@
+"""What an importer yields: plain records that the core then checks and writes."""
+
+from dataclasses import dataclass
+
+from carnet.domain.handoff import Handoff
+from carnet.domain.memory import Memory
+
+
+@dataclass(frozen=True, slots=True)
+class NoteRecord:
+    """One note of a source.
+
+    `memory.id` is the source's own id in any spelling, or empty; `memory.supersedes` uses the
+    same spelling. The core makes them portable and fills in what is unset.
+    """
+
+    where: str  # "notes.jsonl:12", for messages.
+    memory: Memory
+    scope: str | None = None  # "global", "host:NAME" or "project:NAME" where the source says so.
+    waiting: bool = False  # It waited for review in its source, and still must.
+    history: tuple[Memory, ...] = ()  # Earlier versions, oldest first.
+    forget_reason: str | None = None  # Its source holds a waiting request to end it.
+
+
+@dataclass(frozen=True, slots=True)
+class HandoffRecord:
+    where: str
+    handoff: Handoff
+
+
+@dataclass(frozen=True, slots=True)
+class SynonymRecord:
+    where: str
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """Part of a source that is left out, and why."""
+
+    where: str
+    reason: str
+
+
+Record = NoteRecord | HandoffRecord | SynonymRecord | Skipped

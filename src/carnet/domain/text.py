@@ -1,0 +1,64 @@
+"""Text as people save it, and as it is safe to show."""
+
+import codecs
+import re
+import unicodedata
+
+from carnet.domain.errors import BadInput
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_WIDE_UTF8 = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+
+
+def decode(data: bytes) -> str:
+    """Read UTF-8, UTF-16, UTF-32 or Windows-1252, with any line ends, as canonical text."""
+    encoding = _encoding_of(data)
+    try:
+        return canonical(data.decode(encoding))
+    except UnicodeDecodeError as error:
+        # A file with real UTF-8 elsewhere is damaged; reading it as Windows-1252 would garble it.
+        if encoding == "utf-8" and len(_WIDE_UTF8.findall(data)) <= _bad_bytes(data) // 2:
+            return canonical(data.decode("cp1252", errors="replace"))
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"Line {line} is not valid {encoding}. Save the file as UTF-8.") from None
+
+
+def canonical(text: str) -> str:
+    """The one spelling of a text: LF, NFC, no byte order mark."""
+    text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", text)
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` characters, ending in an ellipsis where some are left out."""
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    many = f"{noun[:-1]}ies" if re.search("[^aeiou]y$", noun) else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else many}"
+
+
+def _encoding_of(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    head = data[:400]
+    if head[1::2].count(0) > len(head) // 4:
+        return "utf-16-le"
+    return "utf-16-be" if head[0::2].count(0) > len(head) // 4 else "utf-8"
+
+
+def _bad_bytes(data: bytes) -> int:
+    return data.decode("utf-8", errors="replace").count("\ufffd")

@@ -1,0 +1,1 @@
+"""The machine Carnet runs on: files, git, per-user folders and settings."""

@@ -1,0 +1,115 @@
+"""The one place that writes files, so that an acknowledged write is on disk."""
+
+import os
+import stat
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+TEMPORARY_SUFFIX = ".carnet-tmp"
+_BINARY = getattr(os, "O_BINARY", 0)
+_NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
+_T = TypeVar("_T")
+
+
+def write_file(
+    path: Path, data: bytes, *, mode: int = 0o666, durable: bool = True, sync_parent: bool = True
+) -> None:
+    """Replace a file whole or not at all: temporary file, sync, rename, sync the folder.
+
+    A caller that writes many files to one folder passes `sync_parent=False` and calls
+    `sync_folder` once. Caches pass `durable=False`.
+    """
+    make_folder(path.parent)
+    temporary = path.with_name(f".{os.urandom(6).hex()}{TEMPORARY_SUFFIX}")
+    try:
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
+        with os.fdopen(os.open(temporary, flags, mode), "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        _outwaiting_readers(lambda: temporary.replace(path))
+    except BaseException:
+        with suppress(OSError):
+            temporary.unlink()
+        raise
+    if durable and sync_parent:
+        sync_folder(path.parent)
+
+
+def append_lines(path: Path, lines: list[bytes], *, durable: bool = True) -> None:
+    """Add lines to a log. A line that a crash cut short never swallows the next one."""
+    make_folder(path.parent)
+    flags = os.O_RDWR | os.O_CREAT | os.O_APPEND | _BINARY | _NO_FOLLOW
+    with os.fdopen(os.open(path, flags, 0o600), "r+b", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 1, 0))
+        torn = file.read(1) not in (b"", b"\n")
+        rest = b"\n" * torn + b"".join(line + b"\n" for line in lines)
+        while rest:
+            rest = rest[file.write(rest) :]
+        if durable:
+            os.fsync(file.fileno())
+    if durable and not size:
+        sync_folder(path.parent)
+
+
+def read_file(path: Path, *, limit: int = -1) -> bytes | None:
+    """Up to `limit` bytes of a regular file; None for a missing one, a link or a pipe."""
+    try:
+        if not stat.S_ISREG(path.lstat().st_mode):
+            return None
+        with _outwaiting_readers(lambda: path.open("rb")) as file:
+            return file.read(limit)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def remove_file(path: Path) -> None:
+    _outwaiting_readers(lambda: path.unlink(missing_ok=True))
+
+
+def make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync_folder(folder.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a folder's entries durable. Windows and some network drives cannot, and need not."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def stamp_of(path: Path) -> str:
+    """A value that changes whenever the file does; empty if there is no file."""
+    try:
+        return stamp_from(path.stat())
+    except OSError:
+        return ""
+
+
+def stamp_from(status: os.stat_result) -> str:
+    # The change time catches an edit that keeps the size and puts the old time back.
+    return f"{status.st_mtime_ns:x}.{status.st_ctime_ns:x}.{status.st_size:x}"
+
+
+def _outwaiting_readers(action: Callable[[], _T]) -> _T:
+    """Windows refuses to replace or open a file while another process briefly holds it."""
+    if sys.platform == "win32":
+        for pause in (0.005, 0.02, 0.1, 0.3, 0.6):
+            try:
+                return action()
+            except PermissionError:
+                time.sleep(pause)
+    return action()
