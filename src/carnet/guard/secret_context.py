@@ -1,0 +1,236 @@
+"""Guesses at secrets of no known shape from what stands around them."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from carnet.guard import secret_signs as signs
+
+Guess = tuple[str, int, int]  # kind, start, end
+
+_compiled = cache(re.compile)
+
+_VALUE = (
+    r"""(?:\\?(?P<quote>["'`])(?P<quoted>[^\n]{1,300}?)\\?(?P=quote)"""
+    r"""|(?P<bare>[^\s"'`]{1,300}+))"""
+)
+_ASSIGNED = (
+    r"""(?P<rest>[\w-]{0,40}+)\\?["'`*\]]{0,3}(?:: ?&?(?:str|string|String) ?(?==))?"""
+    r"""(?P<sign>[ \t]{0,40}+(?::=|=>|\?=|=(?!=)|:(?!:))\**[ \t]{0,40}+|>|(?<=["']), ?(?=["'])"""
+    r"""|\s{1,40}+value[:=] ?|[ \t]{1,8}+)(?:[bru](?=["']))?""" + _VALUE
+)
+_LINK = (
+    r"(?i)(?:\b(?:is|was|are|be|to|now|becomes|remains|reads|use|try|naar|op|nu|wordt|luidt|blijft)"
+    r"(?: (?:still|just|simply|currently|nog|steeds|gewoon)){0,2}:?|:|=|->|→| -|—) {1,3}"
+)
+_PASSWORD_WORDS = ("pass", "pw", "wachtwoord", "paswoord", "pin", "psk")
+_KEY_WORDS = ("secret", "token", "key", "cred", "auth", "sleutel", "geheim")
+_OTHER_WORDS = ("_pat", "sig=", "salt", "pepper", "session", "cookie")
+# What makes a random string public, when it stands just before it.
+_PUBLIC = (
+    r"(?i)(?<![a-z])(?:sha-?\d*|md5|hash\w*|digest|checksum|integrity|commit|rev\w*|fingerprint"
+    r"|thumbprint|public\w*|publie\w+|pub|pubkey|publishable|ssh-\w+|ecdsa-\w+|u?u?ids?|etag|nonce"
+    r"|h1|cert\w*|idempotency|cache|site|gpg|pgp|version|trace|migration|recipient)(?![a-z])"
+    r"|(?-i:[a-z]I[dD]\b)|base64,"
+)
+_PUBLIC_STARTS = (
+    *("pk_", "pk.", "phc_", "age1", "AAAA", "sha1-", "sha256", "sha384", "sha512", "Qm", "MII"),
+    *("sb_publishable_", "ssh-", "price_", "prod_", "cus_", "acct_", "pi_", "req_", "toolu_"),
+)
+_COMMANDS = {
+    "mysql": r"\bmysql\w{0,8} [^\n|;]{0,160}?(?<= )-p",
+    "mariadb": r"\bmariadb\S{0,8} [^\n|;]{0,160}?(?<= )-p",
+    "sshpass": r"\bsshpass -p ?",
+    "redis-cli": r"\bredis-cli [^\n|;]{0,160}?(?<= )-a ",
+    "mongo": r"\bmongo(?:sh|dump|restore|import|export)? [^\n|;]{0,160}?(?<= )-p ",
+    " login ": r"\b(?:docker|podman|az|oc|registry|cf) login [^\n|;]{0,160}?(?<= )-p ",
+    "sqlcmd": r"\bsqlcmd [^\n|;]{0,160}?(?<= )-P ?",
+    "ldap": r"\bldap[a-z]{3,6} [^\n|;]{0,160}?(?<= )-w ",
+    "curl": r"\bcurl [^\n|;]{0,300}?(?<= )(?:-u|--user)[ =]?[\"']?[^\s:]{1,80}:",
+    "pass:": r"-pass(?:in|out)? pass:",
+    "requirepass": r"\brequirepass ",
+    "identified ": r"(?i)\bidentified (?:with \w{1,40} )?by (?=['\"])",
+}
+_LOGIN = (
+    r"(?i)\b(?:log ?in|sign in|inloggen|inlog|credentials|creds|inloggegevens|account)\b"
+    r"[^\n]{0,60}?(?: (?:with|as|met|als|is|are|zijn)|:) `?[\w.@+-]{2,60}+`?(?: ?/ ?|:| and | en )"
+)
+
+
+def guesses(text: str) -> Iterator[Guess]:
+    """Likely secrets in folded text. They may overlap."""
+    lower = text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
+    for word in (*_PASSWORD_WORDS, *_KEY_WORDS, *_OTHER_WORDS):
+        if word in lower:
+            for at in _positions(lower, word):
+                yield from _after_name(text, at, at + len(word.rstrip("=")))
+    if "@" in text:
+        for match in url_passwords(text):
+            if not signs.is_harmless(match[2]) and match[1] != match[2]:
+                yield "a password in a URL", *match.span(2)
+    if "bearer" in lower or "basic " in lower or "authorization" in lower:
+        yield from _headers(text)
+    for word, command in _COMMANDS.items():
+        if word in lower:
+            yield from _values(command, text, "a password in a command", lambda v: len(v) >= 4)
+    if any(map(lower.__contains__, ("log", "sign in", "cred", "account"))):
+        yield from _values(_LOGIN, text, "a password", signs.is_password_like)
+
+
+def url_passwords(text: str) -> Iterator[re.Match[str]]:
+    """The user (group 1) and password (group 2) of each URL that has them."""
+    return _compiled(
+        r"://([^\s:/\"'`]{0,80}+):(?!\d{1,5}[/?])((?:(?!://)[^\s\"`]){1,128}?)"
+        r"@(?=[\w\[$<{(/][^\s@/]{0,255}+(?!@))"
+    ).finditer(text)
+
+
+def is_stray_key(text: str, start: int, end: int) -> bool:
+    """Whether a long word is random, stands by itself, and is not said to be public."""
+    value = text[start:end]
+    return (
+        32 <= len(value) <= 128
+        and _compiled(r"[A-Za-z0-9+/_-]+={0,2}").fullmatch(value) is not None
+        and signs.is_random(value)
+        and not (value.count("/") > 2 or value.startswith(_PUBLIC_STARTS))
+        and not signs.is_placeholder(value)
+        # A line of its own is most often one line of a certificate or an image.
+        and not (len(value) in (64, 76) or text[start - 1 : start] == "\n")
+        and not _compiled(_PUBLIC).search(text, max(start - 80, 0), end + 24)
+    )
+
+
+def _positions(text: str, word: str) -> Iterator[int]:
+    at = text.find(word)
+    while at >= 0:
+        yield at
+        at = text.find(word, at + len(word))
+
+
+def _after_name(text: str, start: int, end: int) -> Iterator[Guess]:
+    """Look behind a word such as "token" for a value, in code or in a sentence."""
+    before = text[max(start - 40, 0) : start]
+    head = _take(r"[\w.-]*", before[::-1])[::-1]
+    tail = _take(r"[\w-]{0,40}", text[end : end + 40])
+    name = head + text[start:end] + tail
+    earlier = before[: len(before) - len(head)].rstrip(" ").rpartition(" ")[2]
+    holds = signs.name_holds(f"{earlier} {name}" if earlier.isalpha() and not head else name)
+    if holds is None:
+        return
+    kind = "a password" if holds == "password" else "a key or token"
+    match = _compiled(_ASSIGNED).match(text, end)
+    if match and _is_assigned_secret(name, holds, match):
+        yield kind, *_value_span(match)
+    elif not head.endswith("/"):
+        yield from _in_sentence(text, end + len(tail), name.lower(), holds, kind)
+
+
+def _take(pattern: str, text: str) -> str:
+    match = _compiled(pattern).match(text)
+    return match[0] if match else ""
+
+
+def _is_assigned_secret(name: str, holds: signs.Holds, match: re.Match[str]) -> bool:
+    value = match.string[slice(*_value_span(match))]
+    if len(value) < 4 or signs.is_harmless(value) or value.startswith(_PUBLIC_STARTS):
+        return False
+    quoted, sign = bool(match["quoted"]), match["sign"]
+    if not quoted and signs.is_code(value) and not signs.is_random(value):
+        return False
+    if holds == "maybe" or " " in value:
+        if name.lower().endswith("phrase") and not sign.isspace():
+            return True
+        return " " not in value and len(value) >= 20 and _is_key_like(value, strict=True)
+    weak = name.lower().endswith(("pass", "pin", "pw", "auth")) and name.isalpha()
+    if weak and name.lower() == "pin":
+        return value.isdigit() and not sign.isspace()
+    # A setting's value is a secret whatever it looks like; after a mere space it must look it.
+    literal = (sign == "=" and (name.isupper() or name.startswith("--"))) or (
+        quoted and match["quote"] != "`" and sign.strip() not in ("", ",")
+    )
+    literal = literal and not weak and len(value) >= 6 and not _names_a_secret(value)
+    if holds == "password":
+        digits = value.isdigit() and len(value) >= 6 and not sign.isspace()
+        return literal or digits or (signs.is_password_like(value) and not (weak and sign == " "))
+    if "secret" in name.lower() and not sign.isspace() and len(value) >= 8:
+        return (literal and name.isupper()) or signs.is_password_like(value)
+    return len(value) >= (16 if sign.isspace() else 8) and (
+        _is_key_like(value) or (literal and len(value) >= 12 and signs.is_password_like(value))
+    )
+
+
+def _names_a_secret(value: str) -> bool:
+    """Whether a value is a label, such as `new-password` or `test_token`."""
+    return (
+        _compiled(r"(?i)[a-z_.-]*(?:password|secret|token|key)[a-z_.:-]*").fullmatch(value[:60])
+        is not None
+    )
+
+
+def _is_key_like(value: str, *, strict: bool = False) -> bool:
+    if strict and _compiled(r"[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}").fullmatch(value):
+        return False
+    return _compiled(r"[\w+/=.~|:%!@#$^&*-]+").fullmatch(value) is not None and signs.is_opaque(
+        value
+    )
+
+
+def _in_sentence(text: str, at: int, name: str, holds: signs.Holds, kind: str) -> Iterator[Guess]:
+    """Find "the password for staging is X" and "API key (prod): X"."""
+    clause = _take(r"(?:[^\n.;]|\.(?=\S)|(?<=:)\n){0,100}", text[at : at + 101])
+    is_password = holds == "password" and name not in ("pass", "pin")
+    for link in _compiled(_LINK).finditer(clause):
+        match = _compiled(_VALUE).match(text, at + link.end())
+        if not match:
+            continue
+        start, end = _value_span(match)
+        value = text[start:end]
+        if signs.is_harmless(value) or value.startswith(_PUBLIC_STARTS):
+            continue
+        if is_password or name == "secret":
+            said = link[0].strip(": ").lower() in ("is", "was", "luidt") and is_password
+            found = (
+                (signs.is_password_like(value) and " " not in value)
+                or (said and value.isdigit() and len(value) >= 6)
+                or (said and match["quote"] in ("'", '"') and len(value) >= 6)
+                or (said and _compiled(r"[a-z]{3,}(?:-[a-z]{3,}){3,}").fullmatch(value))
+            )
+        elif name == "pin":
+            found = value.isdigit() and len(value) >= 4 and link[0].strip() == "is"
+        else:
+            found = len(value) >= 16 and _is_key_like(value, strict=holds == "maybe")
+            found = found and not (signs.is_code(value) and not signs.is_random(value))
+        if found and not _compiled(_PUBLIC).search(clause, 0, link.end()):
+            yield kind, start, end
+
+
+def _headers(text: str) -> Iterator[Guess]:
+    header = (
+        r"(?i)\b(?:(bearer)|basic|authorization[\"']?: ?[\"']?(?:token|apikey|bot|ssws|key)) {1,4}"
+        r"([\w+/.~|-]{8,}+=*)"
+    )
+    for match in _compiled(header).finditer(text):
+        value = match[2].rstrip(".")
+        looks_it = signs.is_opaque(value) or (match[1] and signs.is_password_like(value))
+        if looks_it and not signs.is_harmless(value):
+            yield "an authorization header", match.start(2), match.start(2) + len(value)
+
+
+def _values(lead: str, text: str, kind: str, fits: Callable[[str], bool]) -> Iterator[Guess]:
+    for match in _compiled(lead + _VALUE).finditer(text):
+        start, end = _value_span(match)
+        if fits(text[start:end]) and not signs.is_harmless(text[start:end]):
+            yield kind, start, end
+
+
+def _value_span(match: re.Match[str]) -> tuple[int, int]:
+    """Where the value stands, without quotes, the next parameter or the sentence's punctuation."""
+    if match["quoted"]:
+        return match.span("quoted")
+    value = _compiled(r"[&;][\w ]{1,30}=|</|\\n").split(match["bare"], maxsplit=1)[0]
+    start = match.start("bare")
+    if not value.endswith(("...", "***")):
+        value = value.rstrip(".,;:)]}*?")
+    if value.endswith("!") and value[:-1].isalpha() and value.islower():
+        value = value[:-1]
+    return start, start + len(value)

@@ -1,0 +1,130 @@
+"""Judges single names and values: does this name hold a secret, could this value be one?"""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+Holds = Literal["password", "key", "maybe"]
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_PASSWORD_ENDS = ("password", "passwd", "passphrase", "passcode", "wachtwoord", "paswoord")
+_PASSWORD_WORDS = _words("pass pwd pw psk pin pincode sshpass")
+_KEY_ENDS = ("secret", "token", "apikey", "secretkey", "accesskey", "privatekey", "accountkey")
+_KEY_WORDS = _words("credential credentials creds auth authorization pat geheim bearer hmac")
+_KEY_KINDS = _words(
+    "api secret access private signing encryption master auth app license licence client admin "
+    "service account session jwt hmac shared subscription deploy webhook role server application"
+)
+_HARMLESS_KINDS = _words(
+    "public pub publishable anon site cache primary foreign sort partition idempotency object "
+    "page next continuation cursor host gpg pgp row lock dedup hashed"
+)
+_SUFFIXES = _words("prod production staging dev test live local old new value base hex b ci")
+_COMMON = _words(
+    "true false null none nil undefined empty unset required optional default string secret "
+    "password passwd pass token admin root user guest test testing tests postgres postgresql "
+    "mysql mariadb redis mongo mongodb rabbitmq minio minioadmin elastic localhost local dev "
+    "development production staging enabled disabled demo wachtwoord geheim foobar hidden "
+    "username bearer basic include inherit write read always never docker keycloak grafana "
+    "mypassword mysecret mysecretpassword testpass testpassword supersecret"
+)
+_PLACEHOLDER = (
+    r"(?i)x{4}|\*{3}|\.{3}|•|example|placeholder|redacted|change[_ -]?(?:me|this|it)|dummy"
+    r"|replace[_ -]?(?:me|with|this)|(?<![a-z0-9])(?:your|jouw|insert|todo|tbd|sample)(?![a-z0-9])"
+    r"|^your|[_ -]here$"
+)
+_REFERENCE = (
+    r"[<{\[(%].*|\$[{(].*|\$(?:env:)?(?:[A-Z_][A-Z0-9_]*|[a-z_][a-zA-Z_]*|\d)\b.*|.*[$#{]\{.*"
+    r"|.*\{\w*\}.*|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|__\w+__|--?[a-z-]+|@[a-z_./-]+"
+    r"|[a-z][a-z0-9+]*://.*|(?:arn|vault|env|file|ssm|secret|ref)[:+].*"
+    r"|(?:~|\.{1,2}|[A-Z]:)[/\\].*|/?[a-z0-9_.-]+(?:/[\w.-]*)+|\$(?:2[aby]|argon2\w*|[56y])\$.*"
+    r"|[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,}|ENC[\[(].*"
+)
+_CODE = r"[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][A-Za-z_$]*\d{0,3})+!?|[\w.$:!]+[(\[<].*"
+_JARGON = (
+    r"(?i)(?:(?:sha|md|aes|rsa|hs|rs|es|ed|base|utf|argon|pbkdf|oauth|tls|pkcs|rfc|iso|fido|scram"
+    r"|hmac|bcrypt|wpa|u?int|auth|log|i|k|s|ec|x|e|v)[-_]?(?:sha-?)?\d+[a-z]{0,2}"
+    r"|1password|[2m]fa|\d[\d.]*\+?-?[a-z]+\+?)(?:[-_/.](?:[a-z]+\d{0,3}|\d+))*"
+    r"|\d{4}-\d\d-\d\d\S*|[a-z]+-\d{1,5}(?<![12]\d{3})|(?-i:[A-Z]+-\d+)|[~^#]?\d+(?:[.:/-]\d+)*"
+)
+
+
+@lru_cache(maxsize=1024)
+def name_holds(name: str) -> Holds | None:
+    """What a setting of this name holds. The last word decides: `token_url` is no secret."""
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    while words and words[-1] in _SUFFIXES:
+        words.pop()
+    if not words or not _HARMLESS_KINDS.isdisjoint(words[-2:-1]):
+        return None
+    last = words[-1]
+    if last.endswith(_PASSWORD_ENDS) or last in _PASSWORD_WORDS:
+        return None if name in ("PWD", "OLDPWD") else "password"
+    if last.endswith(_KEY_ENDS) or last in _KEY_WORDS:
+        return "key"
+    if last in ("key", "sleutel"):
+        return "maybe" if _KEY_KINDS.isdisjoint(words[-2:-1]) else "key"
+    if last in ("sig", "salt", "pepper", "cookie", "session", "sessionid"):
+        return "maybe"
+    return None
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether a value shows where a secret would go."""
+    return len(set(value[-12:])) < 3 or re.search(_PLACEHOLDER, value) is not None
+
+
+def is_harmless(value: str) -> bool:
+    """Whether a value is a placeholder, a well-known default or a pointer to the real thing."""
+    return (
+        value.lower() in _COMMON
+        or is_placeholder(value)
+        or (re.fullmatch(_REFERENCE, value[:200]) is not None and not is_base64(value))
+    )
+
+
+def is_code(value: str) -> bool:
+    """Whether an unquoted value is an expression, such as `config.token` or `read()`."""
+    return re.fullmatch(_CODE, value[:200]) is not None
+
+
+def is_base64(value: str) -> bool:
+    return re.fullmatch(r"[A-Za-z0-9+/]{24,}={0,2}", value) is not None and is_random(value)
+
+
+def is_opaque(value: str) -> bool:
+    """Whether some part of a value is neither words nor a word with a number."""
+    return any(
+        len(re.findall(r"[0-9]+|[A-Za-z]+", part)) > 3
+        or re.search(r"[0-9]{8}|[a-z]{24}|[A-Z]{16}|[a-f]{6}[0-9]{6}", part)
+        or (len(part) >= 12 and _choppiness(part) > 0.36)
+        for part in re.findall(r"[A-Za-z0-9]{6,}", value[:400])
+    )
+
+
+def is_random(value: str) -> bool:
+    """Whether a value changes between capitals, small letters and digits as random text does."""
+    value = value[:400]
+    return value not in (value.lower(), value.upper()) and _choppiness(value) > 0.36
+
+
+def is_password_like(value: str) -> bool:
+    """Whether a bare word in a sentence is more likely a password than a word or a name."""
+    return (
+        len(value) >= 6
+        and value.isascii()
+        and re.search(r"[A-Za-z]", value) is not None
+        and (re.search(r"[0-9!@#$%^&*]", value) is not None or is_opaque(value))
+        and not is_code(value)
+        and re.fullmatch(_JARGON, value[:60]) is None
+    )
+
+
+def _choppiness(value: str) -> float:
+    """Runs per character: about 0.2 for CamelCaseNames and 0.5 for random text."""
+    runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+", value)
+    return len(runs) / max(sum(map(len, runs)), 1)
