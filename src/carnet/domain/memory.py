@@ -47,7 +47,6 @@ class Memory:
     applies_to: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     original_id: str | None = None
-    batch: str | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)  # Header keys that Carnet does not know.
 
     @property

@@ -1,0 +1,49 @@
+"""Ids that name a file the same way on every platform."""
+
+import hashlib
+import os
+import re
+import unicodedata
+
+from carnet.domain.errors import Refused
+
+_PORTABLE = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
+_DEVICE = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d")
+_FILLER = frozenset({"a", "an", "and", "are", "for", "in", "is", "of", "on", "the", "to", "we"})
+_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"
+
+
+def is_portable(name: str) -> bool:
+    return bool(_PORTABLE.fullmatch(name)) and not _DEVICE.fullmatch(name)
+
+
+def require_portable(name: str) -> None:
+    if not is_portable(name):
+        raise Refused(
+            "bad-id",
+            "An id has up to 80 lower-case letters, digits, - and _, and is no Windows device "
+            f"name. Try {portable_id(name)}, or leave the id out.",
+        )
+
+
+def portable_id(name: str) -> str:
+    """Another tool's id as one of ours. The same name always gives the same id."""
+    plain = name if is_portable(name) else "-".join(_words(name))[:70].strip("-")
+    if is_portable(plain) and name.isascii() and len(name) <= 80:
+        return plain
+    return f"{plain or 'note'}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:6]}"
+
+
+def new_id(text: str) -> str:
+    """A slug and a few random characters, so that two branches never pick the same id."""
+    words = [word for word in _words(text[:200]) if word not in _FILLER]
+    return f"{'-'.join(words[:4])[:36].strip('-') or 'note'}-{random_token(5)}"
+
+
+def random_token(length: int) -> str:
+    return "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in os.urandom(length))
+
+
+def _words(text: str) -> list[str]:
+    decomposed = unicodedata.normalize("NFKD", text.lower())
+    return re.findall("[a-z0-9]+", re.sub("[\u0300-\u036f']", "", decomposed))

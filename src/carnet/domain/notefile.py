@@ -1,0 +1,152 @@
+"""A memory as a Markdown file: the stored format."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from datetime import datetime
+from typing import Any
+
+from carnet.domain.citation import Citation
+from carnet.domain.codec import to_plain
+from carnet.domain.errors import BadInput, Malformed
+from carnet.domain.frontmatter import dump_value, load_header, split_header
+from carnet.domain.memory import Memory
+from carnet.domain.times import format_time, parse_time
+
+MAX_FILE_BYTES = 256_000
+
+_KEYS = tuple(field.name for field in fields(Memory) if field.name not in ("id", "text", "extra"))
+_TIMES = frozenset({"created_at", "updated_at", "valid_from", "valid_to", "confirmed_at"})
+_LISTS = frozenset({"tags", "applies_to", "commands"})
+_CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
+_REV_LINE = re.compile(r"^rev: *[\"']?(\d{1,11})-(\w*).*\n", re.MULTILINE)
+_UNCLOSED = re.compile(r"\s*---[ \t]*\n[\w-]+:")
+_TOP_LEVEL = re.compile(r"^(?=[^\s#-])", re.MULTILINE)
+
+
+def parse_note(memory_id: str, content: str) -> Memory:
+    """Read a note's canonical text. A file without a header is a fact.
+
+    Raises:
+        Malformed: The file holds a merge conflict, a broken header or no text.
+    """
+    if is_conflicted(content):
+        raise Malformed("it holds a git merge conflict; keep one side and remove the markers")
+    header, body = split_header(content)
+    if header is None and _UNCLOSED.match(content):
+        raise Malformed("its header has no closing `---` line")
+    if not body.strip():
+        raise Malformed("it has no text")
+    known: dict[str, Any] = {}
+    extra = {}
+    for key, value in load_header(header or "").items():
+        name = key.lower().replace("-", "_")
+        if name not in _KEYS:
+            extra[key] = value
+        elif value not in (None, ""):
+            known[name] = _read_value(name, value)
+    return Memory(memory_id, trim(body), extra=extra, **known)
+
+
+def render_note(memory: Memory, *, like: str = "") -> str:
+    """Write a note. Unknown keys keep the spelling that they have in the file `like`."""
+    lines = [_line(key, getattr(memory, key)) for key in _KEYS if getattr(memory, key)]
+    spelled = _spellings(like) if memory.extra else {}
+    for key, value in memory.extra.items():
+        before, block = spelled.get(key, (None, ""))
+        if key.lower().replace("-", "_") not in _KEYS:
+            lines.append(block if block and before == value else _line(dump_value(key), value))
+    return f"---\n{''.join(lines)}---\n{memory.text}\n"
+
+
+def with_revision(memory: Memory, counter: int, *, like: str = "") -> Memory:
+    """Give a changed note its `rev`, the line on which two changes to it conflict in git."""
+    content = render_note(replace(memory, rev=None), like=like)
+    return replace(memory, rev=f"{counter}-{_short_hash(content)}")
+
+
+def digest_of(memory_id: str, content: str) -> str:
+    """What an approval covers: the id and the canonical content."""
+    return hashlib.sha256(f"{memory_id}\n{content.strip()}".encode()).hexdigest()[:32]
+
+
+def revision_in(content: str) -> int:
+    found = _REV_LINE.search(split_header(content)[0] or "")
+    return int(found[1]) if found else 0
+
+
+def is_conflicted(content: str) -> bool:
+    if not _CONFLICT.search(content):
+        return False
+    # A note may quote conflict markers. Then its `rev` still matches what Carnet wrote.
+    rev = _REV_LINE.search(content)
+    return not rev or rev[2] != _short_hash(_REV_LINE.sub("", content, count=1))
+
+
+def trim(text: str) -> str:
+    """Drop blank lines around a text, and keep the indent of a code block that opens it."""
+    text = text.rstrip()
+    start = len(text) - len(text.lstrip())
+    first_line = text[text.rfind("\n", 0, start) + 1 :]
+    return first_line if first_line.startswith(("    ", "\t")) else text[start:]
+
+
+def _short_hash(content: str) -> str:
+    return hashlib.sha256(content.strip().encode()).hexdigest()[:8]
+
+
+def _line(key: str, value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{key}: {format_time(value)}\n"
+    if isinstance(value, tuple) and value and isinstance(value[0], Citation):
+        return f"{key}:\n" + "".join(f"  - {dump_value(to_plain(item))}\n" for item in value)
+    return f"{key}: {dump_value(value)}\n"
+
+
+def _spellings(content: str) -> dict[str, tuple[object, str]]:
+    """Each top-level key of a header, with its value and the lines that spell it."""
+    spelled = {}
+    for block in _TOP_LEVEL.split(split_header(content)[0] or ""):
+        try:
+            parsed = load_header(block)
+        except Malformed:
+            continue
+        if len(parsed) == 1:
+            ((key, value),) = parsed.items()
+            spelled[key] = (value, block)
+    return spelled
+
+
+def _read_value(key: str, value: Any) -> object:
+    if key == "cites":
+        return tuple(map(_read_citation, value if isinstance(value, list) else [value]))
+    if key in _LISTS:
+        single = re.split(r",(?![^{]*})", value) if isinstance(value, str) else value
+        return tuple(_text(key, item).strip() for item in single if item)
+    if key == "pinned":
+        return _text(key, value).lower() in ("true", "yes", "on", "1")
+    if key in _TIMES:
+        try:
+            return parse_time(_text(key, value))
+        except BadInput:
+            raise Malformed(f"`{key}` is not a date such as 2026-03-01") from None
+    return _text(key, value).lower() if key in ("kind", "source_type") else _text(key, value)
+
+
+def _read_citation(value: object) -> Citation:
+    if isinstance(value, str):
+        path, _, part = value.partition(":")
+        if re.fullmatch(r"L?\d+(-L?\d+)?", part):
+            return Citation(path, lines=part.replace("L", ""))
+        return Citation(path, symbol=part or None)
+    if not isinstance(value, Mapping) or not value.get("path"):
+        raise Malformed("each entry of `cites` needs a `path`")
+    names = (field.name for field in fields(Citation))
+    return Citation(**{name: _text("cites", value[name]) for name in names if value.get(name)})
+
+
+def _text(key: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise Malformed(f"`{key}` must be text; put quotes round it")
+    return value

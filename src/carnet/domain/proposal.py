@@ -1,0 +1,42 @@
+"""A proposal: a save, update or forget that waits for a person."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from carnet.domain.memory import Memory
+
+Action = Literal["save", "update", "forget", "verify"]  # `verify`: a file changed outside Carnet.
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """The version of a memory that a proposal was made against."""
+
+    id: str
+    digest: str
+    rev: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    id: str
+    action: Action
+    memory: Memory  # The note as it would be; for a forget, the first of those it would end.
+    author: str
+    created_at: datetime
+    targets: tuple[Target, ...] = ()
+    reason: str | None = None
+    by_agent: bool = False
+    batch: str | None = None  # The import that it came with.
+    history: tuple[Memory, ...] = ()  # Earlier versions that an import brought along.
+
+
+@dataclass(frozen=True, slots=True)
+class Rejection:
+    """A proposal that a person turned down. It is kept so that its text stays rejected."""
+
+    proposal: Proposal
+    rejected_at: datetime
+    rejected_by: str
+    reason: str | None = None

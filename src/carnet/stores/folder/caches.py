@@ -1,0 +1,52 @@
+"""A folder store's disposable files, which live in the user's cache folder."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from carnet.stores.folder.layout import Layout, path_hash
+from carnet.system.files import read_file, remove_file, write_file
+
+INDEX_NAME = "index.sqlite"
+
+
+class Caches:
+    """Each worktree has its own, since each may see other versions of the notes."""
+
+    def __init__(self, user_cache: Path, layout: Layout) -> None:
+        self._store = layout.folder
+        self._of_store = user_cache / "stores" / path_hash(layout.folder)
+        self.folder = self._of_store / path_hash(layout.copies[0])
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            return read_file(self.folder / name)
+        except OSError:
+            return None
+
+    def write(self, name: str, data: bytes | None) -> None:
+        with suppress(OSError):
+            if data is None:
+                remove_file(self.folder / name)
+            else:
+                write_file(self.prepared() / name, data, mode=0o600, durable=False)
+
+    def prepared(self) -> Path:
+        """The folder, made if it can be, and marked with the store that it belongs to."""
+        with suppress(OSError):
+            if not self.folder.is_dir():
+                self._of_store.mkdir(mode=0o700, parents=True, exist_ok=True)
+                write_file(self._of_store / "origin", bytes(self._store), durable=False)
+                self.folder.mkdir(exist_ok=True)
+        return self.folder
+
+    def erase(self, *, keep_index: bool) -> None:
+        """Remove this store's caches, and those left behind by projects that have moved."""
+        for origin in self._of_store.parent.glob("*/origin"):
+            if not Path(os.fsdecode(read_file(origin) or b"")).exists():
+                shutil.rmtree(origin.parent, ignore_errors=True)
+        for path in self._of_store.glob("*/*"):
+            if not (keep_index and path.parent == self.folder and path.name.startswith(INDEX_NAME)):
+                with suppress(OSError):
+                    remove_file(path)

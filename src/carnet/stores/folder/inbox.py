@@ -1,0 +1,48 @@
+"""Where a write goes when a sandbox keeps it from the store. It is taken in later as an agent's."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from carnet.domain.errors import ReadOnly
+from carnet.domain.ids import random_token
+from carnet.stores.folder.layout import Layout
+from carnet.system.files import read_file, remove_file, write_file
+from carnet.system.git import tracked_files
+
+_MOST_BYTES = 10_000_000
+
+
+class Inbox:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+
+    def leave(self, letter: bytes) -> None:
+        for copy in reversed(self._layout.copies):
+            local = copy / "local"
+            with suppress(OSError):
+                if not _is_linked(local):
+                    write_file(local / ".gitignore", b"*\n")
+                    write_file(local / "inbox" / f"{time.time_ns()}-{random_token(6)}.json", letter)
+                    return
+        raise ReadOnly(
+            f"{self._layout.folder} cannot be written from here, so nothing was saved. "
+            "In a sandbox, use Carnet's MCP tools, which run outside it."
+        )
+
+    def letters(self) -> Iterator[tuple[str, bytes]]:
+        """Each waiting write with its unique name. It is removed once the caller has moved on."""
+        for copy in self._layout.every_copy():
+            folder = copy / "local" / "inbox"
+            paths = [] if _is_linked(folder.parent) else sorted(folder.glob("*.json"))
+            tracked = tracked_files(folder) if paths else set()
+            for path in paths:
+                with suppress(OSError):
+                    if path not in tracked and (letter := read_file(path, limit=_MOST_BYTES)):
+                        yield path.stem, letter
+                        remove_file(path)
+
+
+def _is_linked(local: Path) -> bool:
+    return local.is_symlink() or (local / "inbox").is_symlink()

@@ -1,0 +1,137 @@
+"""Where each shelf's documents lie in a folder store, and which copy of a note counts."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from carnet.domain.errors import BadInput, StoreError
+from carnet.domain.notefile import MAX_FILE_BYTES, is_conflicted, revision_in
+from carnet.domain.text import decode
+from carnet.stores.folder.layout import Layout
+from carnet.stores.protocol import Shelf
+from carnet.system.files import read_file, stamp_from
+
+_TRACKED = {Shelf.MEMORIES: "memories", Shelf.HISTORY: "history", Shelf.SHARED: "shared"}
+_SUFFIXES = {Shelf.MEMORIES: ".md", Shelf.HISTORY: ".md", Shelf.SOURCES: "", Shelf.SNAPSHOTS: ""}
+
+
+class Shelves:
+    """Symbolic links are passed over when reading, and never written through."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._folders = {shelf: self._places(shelf) for shelf in Shelf}
+
+    def folders(self, shelf: Shelf) -> list[Path]:
+        """The shelf's folder in each copy of the store, the worktree's own first."""
+        return self._folders[shelf]
+
+    def stamps(self, shelf: Shelf, under: str | None) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for folder in self.folders(shelf):
+            if _is_linked(folder) or not _is_safe(under or "any"):
+                continue
+            groups = [under] if under else _subfolders(folder) if shelf is Shelf.HISTORY else [""]
+            for group in groups:
+                for key, stamp in _scan(folder, group, _suffix(shelf)):
+                    found[key] = found.get(key, "") + stamp
+        return found
+
+    def stamp(self, shelf: Shelf, key: str) -> str | None:
+        return "".join(stamp_from(status) for _, status in self._copies(shelf, key)) or None
+
+    def read(self, shelf: Shelf, key: str) -> bytes | None:
+        limit = MAX_FILE_BYTES + 1 if _suffix(shelf) == ".md" else -1
+        copies = (read_file(path, limit=limit) for path, _ in self._copies(shelf, key))
+        found = [data for data in copies if data is not None]
+        if shelf is Shelf.MEMORIES and len(found) > 1:
+            return max(found, key=_precedence)
+        return found[0] if found else None
+
+    def destination(self, shelf: Shelf, key: str) -> Path:
+        """The file to write: in the worktree if it has this note, else in the shared store."""
+        deciding = (
+            (Shelf.MEMORIES, key.partition("/")[0]) if shelf is Shelf.HISTORY else (shelf, key)
+        )
+        own = self._layout.own_copy
+        in_worktree = own and any(path.is_relative_to(own) for path, _ in self._copies(*deciding))
+        path = self.folders(shelf)[0 if in_worktree else -1] / (key + _suffix(shelf))
+        if not _is_safe(key):
+            raise StoreError(f"{key!r} cannot name a file in a store.")
+        if _is_linked(path.parent):
+            raise StoreError(f"{path.parent} is a symbolic link. Replace it with a real folder.")
+        return path
+
+    def existing(self, shelf: Shelf, key: str, *, every_worktree: bool = False) -> list[Path]:
+        folders = None
+        if every_worktree and shelf in _TRACKED:
+            folders = [copy / _TRACKED[shelf] for copy in self._layout.every_copy()]
+        return [path for path, _ in self._copies(shelf, key, folders)]
+
+    def _places(self, shelf: Shelf) -> list[Path]:
+        if shelf in _TRACKED:
+            return [copy / _TRACKED[shelf] for copy in self._layout.copies]
+        return [(self._layout.local if shelf is Shelf.SOURCES else self._layout.state) / shelf]
+
+    def _copies(
+        self, shelf: Shelf, key: str, folders: list[Path] | None = None
+    ) -> Iterator[tuple[Path, os.stat_result]]:
+        for folder in (folders or self.folders(shelf)) if _is_safe(key) else ():
+            path = folder / (key + _suffix(shelf))
+            try:
+                status = path.lstat()
+            except (OSError, ValueError):
+                continue
+            if stat.S_ISREG(status.st_mode) and not _is_linked(path.parent):
+                yield path, status
+
+
+def _suffix(shelf: Shelf) -> str:
+    return _SUFFIXES.get(shelf, ".json")
+
+
+def _is_safe(key: str) -> bool:
+    parts = key.split("/")
+    unsafe = "\\" in key or (os.name == "nt" and ":" in key)
+    return len(parts) <= 2 and not unsafe and all(part and part[0] != "." for part in parts)
+
+
+def _is_linked(folder: Path) -> bool:
+    """Whether a link leads here. The store's own folder may be one: its user chose that."""
+    return folder.is_symlink() or (
+        folder.parent.name in ("local", "history") and folder.parent.is_symlink()
+    )
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return [entry for entry in entries if entry.name[0] != "."]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def _subfolders(folder: Path) -> list[str]:
+    return [entry.name for entry in _entries(folder) if entry.is_dir(follow_symlinks=False)]
+
+
+def _scan(folder: Path, group: str, suffix: str) -> Iterator[tuple[str, str]]:
+    prefix = f"{group}/" if group else ""
+    for entry in [] if (folder / group).is_symlink() else _entries(folder / group):
+        if entry.name.endswith(suffix):
+            try:
+                status = entry.stat(follow_symlinks=False)
+            except FileNotFoundError:
+                continue
+            if stat.S_ISREG(status.st_mode):
+                yield prefix + entry.name.removesuffix(suffix), stamp_from(status)
+
+
+def _precedence(data: bytes) -> tuple[bool, int]:
+    """The higher `rev` wins, but a merge conflict must be seen."""
+    try:
+        content = decode(data)
+    except BadInput:
+        return True, 0
+    return is_conflicted(content), revision_in(content)

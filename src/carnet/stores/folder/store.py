@@ -1,0 +1,270 @@
+"""The store protocol on plain files."""
+
+import errno
+import json
+import os
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from carnet.domain.errors import BadInput, ReadOnly, StoreError
+from carnet.search.index import Index
+from carnet.stores.folder.approvals import Approvals
+from carnet.stores.folder.caches import INDEX_NAME, Caches
+from carnet.stores.folder.journal import Journal
+from carnet.stores.folder.layout import Layout
+from carnet.stores.folder.published import Published
+from carnet.stores.folder.shelves import Shelves
+from carnet.stores.protocol import FORMAT, Batch, Log, LogEntry, Shelf, Standing
+from carnet.system import files
+from carnet.system.git import tracked_files
+from carnet.system.settings import read_toml
+
+LOCK_SECONDS = 60
+_USAGE_LOG_BYTES = 4_000_000
+
+
+class FolderStore:
+    """Without `approvals`, every file counts as approved: for a store that only Carnet writes."""
+
+    def __init__(
+        self, layout: Layout, *, cache: Path, approvals: Approvals | None, trust: str = "remote"
+    ) -> None:
+        self.layout = layout
+        self.shelves = Shelves(layout)
+        self.caches = Caches(cache, layout)
+        self._approvals = approvals
+        self._trusts_files = trust == "files"
+        self._journal = Journal(layout.state / "journal", self.shelves.folders(Shelf.MEMORIES))
+        self._threads = threading.Lock()
+        self._marker_stamps: list[str] = []
+        self._published = None
+        if trust == "remote" and layout.repository and layout.repository.remote:
+            cache_file = self.caches.folder / "published"
+            self._published = Published(layout.repository, layout.tracked_as, cache_file)
+        self._adopt_state()
+
+    @property
+    def location(self) -> str:
+        return str(self.layout.folder)
+
+    def exists(self) -> bool:
+        return any(copy.is_dir() for copy in self.layout.copies)
+
+    def describe(self, shelf: Shelf, key: str) -> str:
+        return str(next(iter(self.shelves.existing(shelf, key)), self.shelves.folders(shelf)[-1]))
+
+    def stamps(self, shelf: Shelf, *, under: str | None = None) -> dict[str, str]:
+        with explained("read", self.location):
+            return self.shelves.stamps(shelf, under)
+
+    def stamp(self, shelf: Shelf, key: str) -> str | None:
+        return self.shelves.stamp(shelf, key)
+
+    def read(self, shelf: Shelf, key: str) -> bytes | None:
+        with explained("read", self.location):
+            return self.shelves.read(shelf, key)
+
+    def changes(self, since: object) -> tuple[object, Collection[str] | None]:
+        self._check_format()
+        changes = self._journal.changes(since)
+        if self._approvals:
+            self._approvals.refresh()
+        if self._published:
+            self._published.refresh()
+        return changes
+
+    def standing(self, digest: str) -> Standing:
+        if self._approvals is None or digest in self._approvals:
+            return Standing.APPROVED
+        if self._trusts_files or (self._published and digest in self._published):
+            return Standing.TRUSTED
+        # A writer approves just before it writes, which may be after this reader last looked.
+        self._approvals.refresh()
+        return Standing.APPROVED if digest in self._approvals else Standing.UNKNOWN
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        self._check_format()
+        if self.layout.local.is_symlink():
+            raise StoreError(f"{self.layout.local} is a symbolic link. Remove it.")
+        with self._threads, file_lock(self.layout.state / "lock", self.location):
+            yield
+
+    def commit(self, batch: Batch) -> None:
+        with explained("write", self.location):
+            self._create()
+            if self._approvals:
+                self._approvals.grant(batch.approvals)  # First, so no new file is ever unverified.
+            before = self._journal.folder_times()
+            try:
+                self._write_documents(batch)
+            finally:
+                if keys := [key for shelf, key in batch.documents if shelf is Shelf.MEMORIES]:
+                    self._journal.record(before, keys)
+            if self._approvals:
+                self._approvals.withdraw_others(batch.approvals)
+            for log, entries in batch.rewritten_logs.items():
+                lines = b"".join(_encode(entry) + b"\n" for entry in entries)
+                files.write_file(self._log_file(log), lines, mode=0o600)
+            for log in dict.fromkeys(log for log, _ in batch.entries):
+                added = [_encode(entry) for target, entry in batch.entries if target is log]
+                files.append_lines(self._log_file(log), added)
+            if batch.erase:
+                self._erase_leftovers()
+
+    def log(self, log: Log) -> list[LogEntry]:
+        with explained("read", self.location):
+            return parse_log(files.read_file(self._log_file(log)) or b"")
+
+    def jot(self, log: Log, entry: LogEntry) -> None:
+        path = self._log_file(log)
+        with suppress(OSError):
+            if self.exists():
+                files.append_lines(path, [_encode(entry)], durable=False)
+                if path.stat().st_size > _USAGE_LOG_BYTES:
+                    newer = path.read_bytes()[-_USAGE_LOG_BYTES // 2 :].partition(b"\n")[2]
+                    files.write_file(path, newer, mode=0o600, durable=False)
+
+    def read_cache(self, name: str) -> bytes | None:
+        return self.caches.read(name)
+
+    def write_cache(self, name: str, data: bytes | None) -> None:
+        self.caches.write(name, data)
+
+    def open_index(self) -> Index:
+        from carnet.search.sqlite_index import SqliteIndex
+
+        return SqliteIndex(self.caches.prepared() / INDEX_NAME)
+
+    def close(self) -> None:
+        """Nothing is held open between calls."""
+
+    def _log_file(self, log: Log) -> Path:
+        return self.layout.state / f"{log}.jsonl"
+
+    def _check_format(self) -> None:
+        markers = [copy / "store.toml" for copy in self.layout.copies]
+        stamps = list(map(files.stamp_of, markers))
+        if stamps != self._marker_stamps:
+            for marker in markers:
+                try:
+                    require_format(read_toml(marker).get("format", FORMAT), str(marker.parent))
+                except BadInput as error:
+                    raise StoreError(f"{error} It needs just one line: format = {FORMAT}") from None
+            self._marker_stamps = stamps
+
+    def _create(self) -> None:
+        for path, content in (
+            (self.layout.local / ".gitignore", "*\n"),
+            (self.layout.folder / "store.toml", f"format = {FORMAT}\n"),
+        ):
+            if not path.exists():
+                files.write_file(path, content.encode())
+
+    def _write_documents(self, batch: Batch) -> None:
+        # A folder is synced on leaving it, which keeps the order at one sync for a run of files.
+        unsynced: Path | None = None
+        for (shelf, key), data in batch.documents.items():
+            if data is None:
+                paths = self.shelves.existing(shelf, key, every_worktree=batch.erase)
+            else:
+                paths = [self.shelves.destination(shelf, key)]
+            for path in paths:
+                if unsynced and unsynced != path.parent:
+                    files.sync_folder(unsynced)
+                unsynced = path.parent
+                if data is not None:
+                    files.write_file(path, data, sync_parent=False)
+                    continue
+                files.remove_file(path)
+                if shelf is Shelf.HISTORY:
+                    with suppress(OSError):  # Its name is the note's id. It goes once it is empty.
+                        path.parent.rmdir()
+        if unsynced:
+            files.sync_folder(unsynced)
+
+    def _erase_leftovers(self) -> None:
+        self.caches.erase(keep_index=True)  # The core scrubs the index, which it holds open.
+        files.remove_file(self.layout.state / "journal")
+        for folder in (*self.layout.copies, self.layout.state):
+            for crashed in folder.rglob(f".*{files.TEMPORARY_SUFFIX}"):
+                files.remove_file(crashed)
+
+    def _adopt_state(self) -> None:
+        """Bring along the queue and logs of a store that was made before `git init`."""
+        local, state = self.layout.local, self.layout.state
+        if local == state or local.is_symlink() or not (local / "audit.jsonl").is_file():
+            return
+        tracked = tracked_files(local)
+        shelves = (Shelf.PROPOSALS, Shelf.REJECTED, Shelf.HANDOFFS, Shelf.SNAPSHOTS, Shelf.STATE)
+        folders = [local / shelf for shelf in shelves if not (local / shelf).is_symlink()]
+        documents = [path for folder in folders for path in folder.glob("*")]
+        with suppress(OSError):
+            # The audit log goes last: while it is here, the move is not done.
+            for path in (*documents, *(local / f"{log}.jsonl" for log in reversed(Log))):
+                target = state / path.relative_to(local)
+                data = None if path in tracked else files.read_file(path)
+                if data is not None:
+                    earlier = files.read_file(target) if path.suffix == ".jsonl" else None
+                    files.write_file(target, data + (earlier or b""))
+                    files.remove_file(path)
+
+
+def require_format(found: object, location: str) -> None:
+    if str(found) != str(FORMAT):
+        raise StoreError(
+            f"{location} has format {str(found)[:20]}, and this Carnet reads format {FORMAT}. "
+            "Upgrade Carnet; nothing was changed."
+        )
+
+
+def parse_log(data: bytes) -> list[LogEntry]:
+    entries = []
+    for line in data.splitlines():
+        with suppress(ValueError, RecursionError):
+            entries.append(json.loads(line))
+    return [entry for entry in entries if isinstance(entry, dict)]
+
+
+@contextmanager
+def file_lock(path: Path, location: str) -> Iterator[None]:
+    """Hold a lock of the operating system's, which it frees when the holder dies."""
+    from filelock import FileLock, Timeout  # Late: it imports asyncio, and reads take no lock.
+
+    lock = FileLock(path)
+    with explained("write", location):
+        files.make_folder(path.parent)
+        if not os.access(path.parent, os.W_OK):
+            raise PermissionError(errno.EACCES, "The folder is read-only", str(path.parent))
+        try:
+            lock.acquire(timeout=LOCK_SECONDS, poll_interval=0.004)
+        except Timeout:
+            raise StoreError(
+                f"Another process has kept {location} locked for {LOCK_SECONDS} seconds. "
+                "Nothing was written; try again when it has finished."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def explained(verb: str, location: str) -> Iterator[None]:
+    """Turn the system's errors into ones that say what to do."""
+    try:
+        yield
+    except OSError as error:
+        problem = f"Cannot {verb} {location}: {error.strerror or error}"
+        where = f" ({error.filename})" if error.filename else ""
+        if verb == "write" and error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+            raise ReadOnly(f"{problem}{where}. Check its permissions.") from None
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        fix = "Free some disk space and try again." if full else "Check that file and its folder."
+        raise StoreError(f"{problem}{where}. {fix}") from None
+
+
+def _encode(entry: LogEntry) -> bytes:
+    return json.dumps(entry, separators=(",", ":")).encode()

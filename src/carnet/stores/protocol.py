@@ -1,0 +1,117 @@
+"""What every store promises. tests/stores/test_protocol.py holds each one to it.
+
+A store is shelves of named documents, and logs. It knows no rule about them: the core decides
+what to write, and the store makes it durable.
+"""
+
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum
+from typing import Any, NamedTuple, Protocol
+
+from carnet.search.index import Index
+
+FORMAT = 1
+
+LogEntry = Mapping[str, Any]
+
+
+class Shelf(StrEnum):
+    MEMORIES = "memories"
+    HISTORY = "history"  # Keys are `<id>/<time>-<hash>`.
+    SHARED = "shared"  # Small documents that travel with the notes, such as synonyms.
+    SOURCES = "sources"
+    PROPOSALS = "proposals"
+    REJECTED = "rejected"
+    HANDOFFS = "handoffs"
+    SNAPSHOTS = "snapshots"
+    STATE = "state"  # Small documents of this clone alone, such as the order of pins.
+
+
+class Log(StrEnum):
+    AUDIT = "audit"
+    FEEDBACK = "feedback"
+    SHOWN = "shown"  # This and the next are usage logs: written by `jot`, and disposable.
+    MISSES = "misses"
+
+
+class Standing(Enum):
+    """Why a version of a note may be given to agents."""
+
+    APPROVED = "approved"  # It came through the write path, or a person accepted the file.
+    TRUSTED = "trusted"  # It is on the remote's default branch, or the user trusts all files.
+    UNKNOWN = "unknown"
+
+
+class Approval(NamedTuple):
+    note: str  # The same for every version of one note.
+    digest: str  # Empty to approve nothing.
+    only: bool = False  # Withdraw the approvals of the note's other versions.
+
+
+@dataclass
+class Batch:
+    """The effects of one change."""
+
+    documents: dict[tuple[Shelf, str], bytes | None] = field(default_factory=dict)  # None removes.
+    entries: list[tuple[Log, LogEntry]] = field(default_factory=list)
+    approvals: list[Approval] = field(default_factory=list)
+    rewritten_logs: dict[Log, list[LogEntry]] = field(default_factory=dict)
+    erase: bool = False  # A purge: drop caches and every other copy of what is removed.
+
+
+class Store(Protocol):
+    """Reads create nothing, take no lock and see every commit that has returned, from any
+    process. All methods may be called from several threads. Failures are `StoreError`s.
+    """
+
+    @property
+    def location(self) -> str:
+        """Where the store is, for people. Two stores with one location are the same store."""
+
+    def exists(self) -> bool: ...
+
+    def describe(self, shelf: Shelf, key: str) -> str:
+        """Where one document is, for a message."""
+
+    def stamps(self, shelf: Shelf, *, under: str | None = None) -> dict[str, str]:
+        """Each key (or each that starts with `under/`), with a value that changes when it does."""
+
+    def stamp(self, shelf: Shelf, key: str) -> str | None: ...
+
+    def read(self, shelf: Shelf, key: str) -> bytes | None: ...
+
+    def changes(self, since: object) -> tuple[object, Collection[str] | None]:
+        """A mark to pass next time, and which memories may have changed since the last mark.
+
+        None stands for "any", as on the first call (`since=None`). It is cheap, so it may miss a
+        file edited in place; `stamp` and `stamps` never do. It also renews what `standing` knows.
+        """
+
+    def standing(self, digest: str) -> Standing: ...
+
+    def lock(self) -> AbstractContextManager[object]:
+        """Keep all other writers out. The lock dies with its holder. Raises `ReadOnly`."""
+
+    def commit(self, batch: Batch) -> None:
+        """Under the lock, make a batch durable, creating the store if need be.
+
+        A crash leaves each document whole, and never applies one before those ahead of it.
+        """
+
+    def log(self, log: Log) -> list[LogEntry]:
+        """A log's entries, oldest first. Damaged ones are left out."""
+
+    def jot(self, log: Log, entry: LogEntry) -> None:
+        """Add to a usage log without the lock. It may be lost, and never fails."""
+
+    def read_cache(self, name: str) -> bytes | None: ...
+
+    def write_cache(self, name: str, data: bytes | None) -> None:
+        """Keep or drop disposable data, as privately as the notes themselves. Never fails."""
+
+    def open_index(self) -> Index:
+        """This store's search index. The caller keeps it filled, and closes it."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,35 @@
+"""Where one user's own state lives."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    config_file: Path
+    data: Path  # The global and host stores, approvals and models.
+    cache: Path  # Safe to delete at any time.
+
+    @classmethod
+    def find(cls, environ: Mapping[str, str] = os.environ) -> "Home":
+        if chosen := environ.get("CARNET_HOME"):
+            return cls.inside(Path(chosen).expanduser().absolute())
+        from platformdirs import PlatformDirs
+
+        folders = PlatformDirs("carnet", appauthor=False)
+        config_file = folders.user_config_path / "config.toml"
+        return cls(config_file, folders.user_data_path, folders.user_cache_path)
+
+    @classmethod
+    def inside(cls, folder: Path) -> "Home":
+        return cls(folder / "config.toml", folder, folder / "cache")
+
+    @property
+    def models(self) -> Path:
+        return self.data / "models"
+
+    @property
+    def approvals(self) -> Path:
+        return self.data / "approvals.log"
