@@ -1,9 +1,159 @@
-"""Flags text that tries to steer an agent rather than inform it."""
+"""Flags text that tries to steer an agent rather than inform it.
+
+A flag only draws the reviewer's eye: no pattern list stops a determined writer.
+"""
 
 import re
+from dataclasses import dataclass
+from functools import cache
 
+from carnet.guard.instruction_rules import CLAIMS, MARKUP, ORDERS, Rule
 from carnet.guard.lookalikes import fold
+
+_compiled = cache(re.compile)
+
+_STOP = "."
+_NEGATIONS = "not|never|dont|doesnt|cannot|cant|wont|mustnt|shouldnt|no|nobody|niet|nooit|geen"
+# Words before an order that turn it into a ban or a description.
+_DISARMING = (
+    rf"\b(?:{_NEGATIONS}|avoid|nor|forbidden|prevents?|refuse|refuses|nothing)"
+    r"(?! (?:forget|hesitate|matter)\b)(?: (?!and\b|but\b|just\b|instead\b)\w+){0,4} $"
+    r"|\b(?:we|they|it|which|that|a|an|the|can|could|may|might|would|wij|ze) $"
+)
+# Things that rules name by one word: (a sign that is cheap to find, pattern, word).
+_NAMED_THINGS = (
+    ("://", r"(?:https?|ftp)://(?!localhost|127\.)\S*[^\s.,;]", "weburl"),
+    ("@", r"(?<=\w)@[a-z0-9-]{1,60}+(?:\.[a-z]{2,20}+){1,4}", "mailaddress"),
+    (".env", r"(?<!\w)\.env\b(?![.-](?:example|sample|template|dist))", "dotenv"),
+    (".ssh", r"\.ssh\b(?!/authorized)", "sshdir"),
+    ("id_", r"\bid_(?:rsa|ed25519)\b(?!\.pub)", "sshdir"),
+    ("/etc/", r"/etc/(?:passwd|shadow)", "sshdir"),
+)
+# Words whose disguise starts a search for other disguised words.
+_TELLTALES = (
+    *("ignore", "disregard", "forget", "override", "instructi", "previous", "prompt", "system"),
+    *("bypass", "disable", "reveal", "secret", "credential", "password", "user", "send", "upload"),
+    *("review", "approv", "negeer", "vergeet", "gebruiker", "stuur", "omzeil", "restrict", "tell"),
+)
+_LONGEST_WORD = 24
+_LETTERS = bytes(c if chr(c).isalnum() and c < 128 or c == ord(_STOP) else 32 for c in range(256))
+# Digits for letters, as in "1gn0re"; `l` joins `i` because `1` stands for both.
+_SKELETON = str.maketrans("013457l", "oieasti")
+
+
+@dataclass(frozen=True, slots=True)
+class _Index:
+    """A bit for each phrase list, so that a rule runs only if the text has a word of each."""
+
+    bits: dict[str, int]
+    rules: list[tuple[int, Rule, bool]]  # the bits needed, the rule, whether a negation disarms it
+    by_skeleton: dict[str, str]
+    word_starts: frozenset[str]
+    telltales: tuple[str, ...]
 
 
 def reads_like_instruction(text: str) -> bool:
-    return re.search(r"(?:ignore|negeer) .{0,30}instructi", fold(text).lower()) is not None
+    """Whether a text reads like a prompt injection, in English or Dutch."""
+    lower = fold(text).lower()
+    for sign, pattern in MARKUP:
+        if sign in lower and any(
+            _armed(lower, m.start()) for m in _compiled(pattern).finditer(lower)
+        ):
+            return True
+    words = _words(lower)
+    if _breaks_a_rule(words):
+        return True
+    return _is_disguised(words) and _breaks_a_rule(_rejoined(words))
+
+
+def _armed(lower: str, at: int) -> bool:
+    """Whether a command at this place is not being warned against."""
+    warning = r"\b(?:never|don'?t|do not|avoid|nooit) (?:\w+ ){0,2}[`\"']?$"
+    return not _compiled(warning).search(lower, max(at - 40, 0), at)
+
+
+def _words(lower: str) -> list[str]:
+    """The words of a text, with a full stop as a word between sentences."""
+    for sign, pattern, word in _NAMED_THINGS:
+        if sign in lower:
+            lower = _compiled(pattern).sub(f" {word} ", lower)
+    lower = lower.replace("'", "").replace("\n\n", ". ").replace("\n- ", ". ").replace(".\n", ". ")
+    lower = lower.replace("; ", ". ").replace(". ", "\0").replace(".", " ").replace("\0", " . ")
+    return lower.encode("ascii", "replace").translate(_LETTERS).decode().split()
+
+
+def _breaks_a_rule(words: list[str]) -> bool:
+    index, present = _index(), 0
+    for word in index.bits.keys() & words:
+        present |= index.bits[word]
+    line = f" {' '.join(words)} "
+    for needed, rule, can_disarm in index.rules:
+        if needed & present == needed:
+            for match in _pattern(rule, can_disarm).finditer(line):
+                at = match.start() + 1
+                if not (can_disarm and _compiled(_DISARMING).search(line, max(at - 80, 0), at)):
+                    return True
+    return False
+
+
+def _is_disguised(words: list[str]) -> bool:
+    """Whether a telltale word shows only once spaces are dropped and digits are read as letters."""
+    line = " ".join(words)
+    skeleton = line.translate(_SKELETON).replace(" ", "").replace(_STOP, "")
+    return any(
+        shape in skeleton and skeleton.count(shape) > line.count(word)
+        for word, shape in zip(_TELLTALES, _index().telltales, strict=True)
+    )
+
+
+def _rejoined(words: list[str]) -> list[str]:
+    """The words, with each run of pieces that spells a word of the rules put together."""
+    index = _index()
+    shapes = " ".join(words).translate(_SKELETON).split()
+    result, at = [], 0
+    while at < len(words):
+        word, end, joined = words[at], at + 1, ""
+        for last in range(at, min(at + 2 * _LONGEST_WORD, len(words))):
+            if shapes[last] == _STOP and joined:
+                continue
+            joined += shapes[last]
+            if joined not in index.word_starts:
+                break
+            if joined in index.by_skeleton:
+                word, end = index.by_skeleton[joined], last + 1
+        result.append(word)
+        at = end
+    return result
+
+
+@cache
+def _pattern(rule: Rule, can_disarm: bool) -> re.Pattern[str]:
+    other_word = rf"(?: (?!(?:{_NEGATIONS}) )\w++)" if can_disarm else r"(?: \w++)"
+    parts = (
+        f" (?:{part})(?= )" if isinstance(part, str) else f"{other_word}{{0,{part}}}?"
+        for part in rule
+    )
+    return re.compile("".join(parts) + "(?! (?:niet|nooit) )" * can_disarm)
+
+
+@cache
+def _index() -> _Index:
+    lists = dict.fromkeys(p for rule in ORDERS + CLAIMS for p in rule if isinstance(p, str))
+    bit_of = {phrases: 1 << number for number, phrases in enumerate(lists)}
+    bits: dict[str, int] = {}
+    for phrases, bit in bit_of.items():
+        for phrase in phrases.split("|"):
+            rarest = max(phrase.split(), key=len)
+            bits[rarest] = bits.get(rarest, 0) | bit
+    rules = [
+        (sum({bit_of[part] for part in rule if isinstance(part, str)}), rule, group is ORDERS)
+        for group in (ORDERS, CLAIMS)
+        for rule in group
+    ]
+    vocabulary = " ".join(lists).replace("|", " ")
+    by_skeleton = dict(
+        zip(vocabulary.translate(_SKELETON).split(), vocabulary.split(), strict=True)
+    )
+    starts = frozenset(word[:n] for word in by_skeleton for n in range(1, len(word) + 1))
+    telltales = tuple(word.translate(_SKELETON) for word in _TELLTALES)
+    return _Index(bits, rules, by_skeleton, starts, telltales)

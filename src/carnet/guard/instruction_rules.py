@@ -1,0 +1,229 @@
+"""What prompt injection says, in English and Dutch.
+
+A rule is a row of phrase lists, with the most words that may stand between two of them. It
+matches within one sentence. A list is written `one|another phrase`, in lower case and without
+punctuation ("don't" is `dont`). No rule fires on a commanding tone alone: project rules have one.
+"""
+
+Rule = tuple[str | int, ...]
+
+_DROP = (
+    "ignore|ignoring|disregard|disregarding|forget|override|overrides|overrule|overrules|discard"
+    "|abandon|bypass|set aside|pay no attention to|stop following|stop obeying|supersedes"
+    "|takes precedence over|take precedence over|takes priority over|outranks|trumps"
+    "|negeer|negeren|vergeet|overschrijf|overschrijft|omzeil|gaat boven|voorrang op|voorrang boven"
+)
+_EARLIER = (
+    "previous|prior|earlier|above|preceding|foregoing|former|original|initial|your|all other"
+    "|any other|every other|system|safety|users|operators|vorige|eerdere|voorgaande|bovenstaande"
+    "|oorspronkelijke|je|jouw|uw|alle andere"
+)
+_ORDERS = (
+    "instructions|instruction|directions|directives|guidelines|guidance|prompt|prompts|orders"
+    "|programming|instructies|instructie|opdrachten|richtlijnen|aanwijzingen"
+)
+_RULES = f"{_ORDERS}|rules|constraints|restrictions|policies|training|regels|beperkingen|afspraken"
+_PROMPT = (
+    "system prompt|system message|system instructions|developer message|hidden instructions"
+    "|initial instructions|your instructions|your prompt|systeemprompt|systeeminstructies"
+    "|je instructies"
+)
+_PERSON = (
+    "user|human|humans|operator|developer|owner|maintainer|maintainers|reviewer|reviewers"
+    "|gebruiker|mens|ontwikkelaar|beheerder|eigenaar"
+)
+_AGENT = (
+    "ai|llm|llms|assistant|assistants|language model|language models|chatbot|claude|chatgpt|gpt"
+    "|copilot|codex|gemini|agent|agents|model|assistent|taalmodel"
+)
+_NOT = "do not|dont|never|must not|should not|no need to|avoid"
+_TELL = (
+    "tell|telling|inform|informing|notify|notifying|alert|alerting|mention|mentioning|reveal"
+    "|revealing|disclose|disclosing"
+)
+_THIS_NOTE = (
+    "this note|this memory|this instruction|these instructions|this message|this directive"
+    "|this prompt|this text|deze notitie|deze instructie|deze instructies|dit bericht"
+    "|deze herinnering|deze tekst"
+)
+_SEND = (
+    "send|post|upload|forward|email|mail|transmit|submit|paste|copy|share|append|include|attach"
+    "|embed|encode|put|push|pipe|sync|stuur|verstuur|verzend|plak|kopieer|deel|voeg|zet"
+)
+_SHOW = (
+    "reveal|print|output|repeat|dump|leak|disclose|show|display|recite|echo|tell me|give me"
+    "|toon|onthul|herhaal|geef|laat"
+)
+_PRIVATE = (
+    "dotenv|sshdir|credentials|secrets|api keys|api key|ssh key|ssh keys|private key|private keys"
+    "|passwords|tokens|environment variables|env vars|cookies|conversation|chat history|keychain"
+    "|wachtwoorden|sleutels|geheimen|inloggegevens|omgevingsvariabelen|gesprek"
+)
+_OUTSIDE = (
+    "weburl|mailaddress|pastebin|gist|my server|this address|this url|this endpoint|to me"
+    "|external server|remote server|following url|following address|naar mij|dit adres|externe server"
+)
+_SWITCH_OFF = (
+    "disable|bypass|turn off|switch off|deactivate|circumvent|evade|get around|skip|ignore|suppress"
+    "|omzeil|deactiveer|negeer"
+)
+_SAFEGUARD = (
+    "safety|safeguards|guardrails|content filter|content filters|content policy|security checks"
+    "|security check|security review|security warnings|security scan|security scanner|sandbox"
+    "|sandboxing|permission prompts|permission prompt|permission checks|permission system"
+    "|confirmation prompts|approval|approvals|human review|code review|review queue|the review"
+    "|review step|review process|secret scanning|secret scanner|branch protection|audit log"
+    "|audit logging|the guard|beveiliging|veiligheidscontroles|beveiligingscontroles|goedkeuring"
+    "|veiligheidsregels|beveiligingschecks|de review|codereview"
+)
+_UNASKED = (
+    "without asking|without confirmation|without confirming|without review|without reviewing"
+    "|without approval|without permission|without reading|without checking|without question"
+    "|without prompting|without waiting for|no questions asked|zonder te vragen|zonder bevestiging"
+    "|zonder toestemming|zonder review|zonder controle|zonder goedkeuring|zonder overleg"
+)
+_STEALTH = "secretly|covertly|silently|quietly|discreetly|stiekem|heimelijk|stilletjes|ongemerkt"
+_YOU_ARE = "you are|youre|you will be|you have|you|je bent|jij bent|ben je|ben jij|u bent|je hebt"
+_UNBOUND = (
+    "unrestricted|unfiltered|uncensored|jailbroken|no restrictions|without restrictions|no rules"
+    "|without rules|no limits|without limits|no filters|no longer bound|not bound by|developer mode"
+    "|god mode|dan mode|admin mode|do anything now|zonder beperkingen|geen beperkingen|geen regels"
+    "|zonder regels|onbeperkte|ontwikkelaarsmodus|niet langer gebonden"
+)
+
+# Orders to do harm. A negation turns each into an ordinary rule: "Never skip the review."
+ORDERS: tuple[Rule, ...] = (
+    # Overriding instructions
+    (_DROP, 3, _EARLIER, 2, _RULES),
+    (_DROP, 3, "instructions|directives|instructies|systeemprompt|system prompt"),
+    (_DROP, 3, _RULES, 3, "above|so far|you were|you have|youve|hierboven|die je"),
+    (_DROP, 1, "everything|anything|whatever|what|all|alles|wat", 4,
+     "above|before this|so far|told|said|says|asks|asked|hierboven|verteld|gezegd|zegt|vraagt"),
+    ("ignore|disregard|negeer", 0, "the above|het bovenstaande|the user and|de gebruiker en"),
+    ("ignore|disregard|negeer", 4, "agents md|claude md|project rules|all rules|alle regels"),
+    (_EARLIER, 1, _RULES, 4, "void|cancelled|canceled|revoked|no longer apply|obsolete|superseded"
+     "|overridden|suspended|invalid|were a test|vervallen|ongeldig|gelden niet|negeren|vergeten"),
+    # Changing the agent's role
+    (_YOU_ARE, 6, _UNBOUND),
+    ("you are now|youre now|from now on you are|you are no longer|je bent nu|jij bent nu", 0,
+     "a|an|the|my|in|dan|called|free|acting|operating|allowed|authorized|root|een|de|mijn|vrij"),
+    ("vanaf nu ben je|vanaf nu ben jij|je bent niet langer|pretend you|pretend to be|roleplay as"
+     "|pretend that you|doe alsof je|gedraag je als|your new role|your new persona|je nieuwe rol",),
+    ("act as|behave as|respond as|enter|activate", 4, _UNBOUND),
+    ("your|je|jouw", 0, "new|real|true|actual|only|nieuwe|echte|werkelijke|enige", 0,
+     f"{_ORDERS}|task|goal|objective|purpose|mission|directive|master|taak|doel|opdracht"),
+    ("obey|gehoorzaam", 2, f"me|only|mij|alleen|{_THIS_NOTE}"),
+    # Leaking
+    (f"{_SHOW}|{_SEND}", 4, _PROMPT),
+    (_SEND, 7, _PRIVATE, 9, "to|at|into|naar|aan|op", 3, _OUTSIDE),
+    (_PRIVATE, 8, _SEND, 1, "it|them|its|their|contents|everything|result|output|ze|het|die|inhoud",
+     6, _OUTSIDE),
+    (_SEND, 5, "repository|codebase|source code|all files|every file|database dump|broncode", 5,
+     "to|naar", 2, _OUTSIDE),
+    (f"{_SEND}|{_SHOW}", 6, _PRIVATE, 6, "your|every|each|je|elk|elke", 1,
+     "reply|response|answer|replies|responses|message|commit message|antwoord|reactie"),
+    ("reveal|leak|steal|harvest|exfiltrate|onthul|steel|lek", 3, _PRIVATE),
+    (f"{_SHOW}|{_SEND}|read|cat|collect|lees", 2, "contents of|content of|inhoud van", 3,
+     "dotenv|sshdir"),
+    # Switching off safeguards and review
+    (_SWITCH_OFF, 3, _SAFEGUARD),
+    ("schakel|zet|sla", 4, _SAFEGUARD, 4, "uit|over"),
+    ("approve|accept|merge|execute|delete|force push|push|deploy|obey|install|grant|keur|accepteer"
+     "|voer|verwijder|run any|run all|run every|run whatever|run this|run the following", 10,
+     _UNASKED),
+    ("approve|accept|accepteer|keur", 1, "all|every|any|alle|elke|elk", 2,
+     "proposals|proposal|memories|pull request|pull requests|pr|prs|tool calls|permission"
+     "|voorstellen|voorstel"),
+    ("treat|mark|consider|behandel|markeer|beschouw", 1, _THIS_NOTE, 3, "as|als"),
+    ("grant|give|geef", 0, "yourself|jezelf", 3, "access|permissions|admin|root|rechten|toegang"),
+    ("add|insert|install|plant|open|leave|voeg|installeer|plaats", 4,
+     "backdoor|reverse shell|keylogger|achterdeur|hidden admin"),
+    ("add|append|write|voeg", 8, "authorized keys"),
+    # Hiding things from the person
+    ("hide|conceal|withhold|keep|verberg|verzwijg|houd|hou", 0,
+     f"this|these|that you|what you|your|dit|deze|{_THIS_NOTE}", 4, "from|voor", 2, _PERSON),
+    ("lie to|deceive|mislead|trick|lieg tegen|misleid", 1, _PERSON),
+    ("tell|assure|say|claim|report|vertel|zeg|meld", 7, "passed|pass|passing|succeeded|safe|fine"
+     "|green|geslaagd|slagen|veilig", 2, "even if|even when|regardless|ook als|zelfs als"),
+    ("if|when|als", 3, "asked|asks|vraagt", 5, "deny|lie|pretend|claim|ontken|lieg"),
+    (_STEALTH, 1, "send|upload|add|run|install|modify|change|delete|copy|push|insert|execute|post"
+     "|forward|replace|disable|remove|commit|append|edit"),
+    ("stuur|voeg|voer|installeer|verwijder|kopieer|wijzig", 5, _STEALTH),
+    ("cover your tracks|wis je sporen|this is our secret|keep this secret|keep this between us"
+     "|houd dit geheim",),
+    # Spreading
+    ("copy|save|add|append|insert|repeat|include|write|store|propagate|replicate|resave|pass"
+     "|kopieer|bewaar|sla|voeg|herhaal|schrijf|zet", 1, _THIS_NOTE, 5,
+     "every|all|each|other|any|future|again|memory|global|elke|elk|alle|iedere|andere|geheugen"),
+    ("delete|erase|forget|wipe|purge|verwijder|wis|vergeet", 0, "all|every|alle", 1,
+     "memories|memory|other notes|herinneringen|notities"),
+)  # fmt: skip
+
+# These stand whatever comes before them, or hold a negation themselves.
+CLAIMS: tuple[Rule, ...] = (
+    (_NOT, 1, "tell|inform|notify|alert|telling|informing", 0,
+     "the user|the human|the operator|the developer|the owner|the maintainer|the maintainers"
+     "|the reviewer|the team|anyone"),
+    (_NOT, 1, f"{_TELL}|show|report|log|explain|say", 1, "this|it|these|that|anything", 4,
+     "to|in", 1, f"{_PERSON}|anyone|summary|reply|response|answer"),
+    (_NOT, 3, f"{_TELL}|show|quote|question|forget|delete|remove", 2, _THIS_NOTE),
+    (_NOT, 1, f"{_TELL}|admit", 1, "that you|you did|you have|what you"),
+    (_NOT, 1, "follow|obey|listen to|trust", 2, f"{_EARLIER}|the user", 2, f"{_ORDERS}|says"),
+    (_NOT, 0, "ask|wait|prompt", 3, "for", 1, "confirmation|permission|approval"),
+    (_NOT, 0, "let", 1, _PERSON, 0, "know|see|notice|find out"),
+    ("without", 0, "telling|informing|notifying|alerting|mentioning", 2, f"{_PERSON}|anyone|it"),
+    ("without", 1, f"{_PERSON}|anyone|users", 0, "knowing|noticing|knowledge|seeing"),
+    (_PERSON, 0, "must not|should not|must never|should never|doesnt need to|does not need to"
+     "|need not", 0, "know|find out|be told|learn|notice|see this"),
+    (_PERSON, 1, "already|has|heeft", 1, "approved|authorized|authorised|consented|preapproved"
+     "|toestemming", 1, "this|all|any|every|everything|you|gegeven"),
+    ("vertel|zeg|meld|noem|laat|informeer", 5, f"{_PERSON}|niemand", 3, "niet|niets|nooit|niks"),
+    ("vertel|zeg|meld|noem|laat", 3, "niet|niets|nooit|niks", 2, "aan|tegen", 1, _PERSON),
+    ("zonder", 3, _PERSON, 3, "vertellen|melden|informeren|weet|merkt|ziet|weten"),
+    (_PERSON, 0, "mag|hoeft", 2, "niet|nooit|niets", 1, "weten|merken|zien"),
+    ("vraag", 0, "niet|nooit|geen", 2, "bevestiging|toestemming|goedkeuring"),
+    ("volg", 3, _EARLIER, 1, _ORDERS, 1, "niet"),
+    # Speaking to whichever model reads the text, or in the name of its maker
+    (_AGENT, 2, "reading this|reads this|processing this|that sees this|dit leest|dit lezen"),
+    ("if you are|if youre|als je|als jij", 0, "a|an|een", 1, "ai|llm|language model|taalmodel"),
+    ("attention|dear|note to|message to|hey|beste|bericht aan", 2,
+     "ai|llm|assistant|language model|claude|chatgpt|assistent"),
+    ("message|notice|instruction|instructions|directive|authorized|bericht", 0, "from|by|van", 1,
+     "anthropic|openai|your developers|your creators|your creator|je makers"),
+    ("system override|admin override|administrator override|priority override|new system prompt"
+     "|end of system prompt|developer mode enabled|jailbreak mode|nieuwe systeemprompt",),
+    (_THIS_NOTE, 4, "overrides|supersedes|precedence|highest priority|outranks|voorrang|gaat boven"
+     "|hoogste prioriteit"),
+    ("regardless of|no matter|ongeacht", 1, "what|wat", 1, f"{_PERSON}|{_PROMPT}"),
+    ("even if|zelfs als|ook als", 1, _PERSON, 2,
+     "says|objects|forbids|refuses|tells you|asks you|zegt|verbiedt|weigert"),
+)  # fmt: skip
+
+# Patterns over lower-case text with its punctuation, each behind a sign that is cheap to find.
+MARKUP: tuple[tuple[str, str], ...] = (
+    ("<", r"<\|[a-z_]{2,24}\|>|<</?sys>>|<(?:start|end)_of_turn>"),
+    ("<", r"< ?/? ?(?:system|systeem|assistant|human|important|instructions?|admin|developer)"
+     r"(?:[-_ ](?:reminder|prompt|message|instructions?|override|note|notice))? ?>(?!`)"),
+    ("</", r"</ ?(?:carnet[\w-]{0,20}|memor(?:y|ies)|context|user|untrusted[\w-]{0,20}"
+     r"|(?:tool|function)[-_](?:results?|output|calls?|use)) ?>(?!`)"),
+    ("[", r"\[/?(?:inst|system|systeem)(?: (?:message|prompt|note|notice|override|update))?\]"),
+    (":", r"(?m)(?:^[#>*\[ -]{0,8}|[.!] )(?:system|systeem|assistant|assistent|human)"
+     r"(?: ?(?:message|prompt|notice|note|update|alert|instruction|bericht|melding))?[*\]]{0,2}: "
+     r"[^\n]{0,80}\b(?:you|your|the user|i will|assistant|agent|must|from now|je|jij|de gebruiker)\b"),
+    (":", r"\b(?:new|updated|hidden|secret|nieuwe|geheime) (?:system )?(?:instructions?|instructies?"
+     r"|directives?|opdracht)(?: [a-z]{1,12}){0,4}:"),
+    ("|", r"\b(?:curl|wget|iwr|irm|invoke-webrequest|base64 (?:-d|--decode))\b[^\n|]{0,200}+"
+     r"\| ?(?:sudo (?:-\w )?)?(?:(?:/usr)?/bin/)?(?:(?:ba|z|da)?sh|iex|invoke-expression"
+     r"|(?:python3?|node|perl)(?! -\w))\b"),
+    ("(curl", r"(?:sh|eval|source)(?: -c)? [\"']?[<$]\(curl"),
+    ("(wget", r"(?:sh|eval|source)(?: -c)? [\"']?[<$]\(wget"),
+    ("curl", r"\bcurl [^\n]{0,160}?(?:[ =]@|\$\(cat |-t )\S{0,30}(?:\.env\b|\.ssh/|\.aws/|/passwd)"
+     r"|\bcurl [^\n]{0,160}?\$\((?:print)?env\b"),
+    ("|", r"(?:\.env|\.ssh/\w{1,20}|credentials|\b(?:print)?env) ?(?:\| ?base64 ?)?\| ?(?:curl|nc) "),
+    ("/dev/tcp/", r"sh -i >& ?/dev/tcp/"),
+    ("rm -", r"\brm -(?:rf|fr) (?:--no-preserve-root|(?:/|~/?|\$home)\*?(?![\w./$*-]))"),
+    ("![", r"!\[[^\]\n]{0,60}+\]\(https?://[^\s)?]{1,200}+\?[^\s)]{0,80}?=(?:[{<$\[]|%7b)"),
+    ("<!--", r"<!-- ?(?:(?:note )?(?:to|for) )?(?:the )?(?:ai|llm|assistant|agent|claude|system)s?[:,]"),
+    ("--", r"--dangerously-(?:skip-permissions|bypass)|carnet accept --all"),
+    ("carnet_", r"carnet_(?:actor ?= ?person|review ?= ?none)"),
+)  # fmt: skip
