@@ -1,0 +1,1 @@
+"""Model-labelled sets for measuring search, recall and the guard."""

@@ -1,0 +1,1 @@
+"""Finding notes by words and by meaning, and knowing when to say nothing."""

@@ -1,0 +1,315 @@
+"""The index in a SQLite file that many processes share.
+
+Every change first joins a list in memory, which is written out whenever the file allows.
+Queries see the file with that list laid over it. So a busy file, a full disk and a read-only
+folder are all the same case, and none of them fails a caller.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from carnet.domain.errors import StoreError
+from carnet.search import database
+from carnet.search.database import Database, packed_terms, to_text
+from carnet.search.index import Document, Embedding, Entry, IndexDamaged, Postings
+
+if TYPE_CHECKING:
+    from carnet.search.encoder import Encoder
+    from carnet.search.table import Table
+    from carnet.search.vectors import Floats
+
+_T = TypeVar("_T")
+# SQLite keeps no checksums, so damage can also show as a value of the wrong type or size.
+_FAULTS = (sqlite3.Error, ValueError, TypeError, KeyError)
+_BATCH = 500
+_EMBED_BATCH = 16
+_RETRY_SECONDS = 1.0
+_SCRUB_SECONDS = 10.0
+
+
+@dataclass(frozen=True, slots=True)
+class _Change:
+    """A put, or with no document a removal, and what the file held when it was asked for."""
+
+    document: Document | None
+    terms: bytes
+    before: Document | None
+
+
+class SqliteIndex:
+    """An `Index` in the file at `path`, or in memory."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._lock = threading.RLock()
+        self._lost = False
+        self._open()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> SqliteIndex:
+        """An index in memory, from `to_bytes`. Damaged data gives an empty one."""
+        index = cls(None)
+        with suppress(*_FAULTS):
+            empty, index._db = index._db, Database(image=data)
+            empty.close()
+        return index
+
+    def to_bytes(self) -> bytes:
+        return self._surely(lambda: self._db.to_bytes())
+
+    def stamps(self) -> Mapping[str, str]:
+        def read() -> dict[str, str]:
+            rows = self._db.execute("SELECT key, stamp FROM notes")
+            stamps = {to_text(key): stamp for key, stamp in rows} | self._stamps
+            for key, change in self._changes.items():
+                stamps.pop(key, None)
+                if change.document:
+                    stamps[key] = change.document.stamp
+            self._lost = False
+            return stamps
+
+        return self._surely(read)
+
+    def put(self, documents: Iterable[Document]) -> None:
+        remaining = iter(documents)
+        while batch := {document.key: document for document in islice(remaining, _BATCH)}:
+            self._change(batch)
+
+    def remove(self, keys: Iterable[str]) -> None:
+        self._change(dict.fromkeys(keys))
+
+    def backlog(self, encoder: Encoder) -> int:
+        return self._surely(lambda: self._synced(encoder).backlog())
+
+    def embed(self, encoder: Encoder, limit: int) -> int:
+        def waiting() -> list[Entry]:
+            keys = self._synced(encoder).unembedded(min(limit - done, _EMBED_BATCH))
+            return self._entries(keys, None)
+
+        def keep() -> None:
+            for document, embedding in made:
+                if _same(self._document(document.key), document):
+                    self._vectors[document.key] = encoder.identity, document, embedding
+                    self._unseen.add(document.key)
+            self._flush()
+
+        done = 0
+        while done < limit and (entries := self._surely(waiting)):
+            made = [(entry.document, encoder.embed(entry.document.text)) for entry in entries]
+            self._surely(keep)
+            done += len(made)
+        return done
+
+    def scrub(self) -> None:
+        def compact() -> bool:
+            self._retry_at = 0.0
+            self._flush()
+            try:
+                return not self._changes and self._db.compact()
+            except sqlite3.Error as error:
+                if database.is_passing(error):
+                    return False
+                raise
+
+        deadline = time.monotonic() + _SCRUB_SECONDS
+        while not self._surely(compact):
+            if time.monotonic() > deadline:
+                raise StoreError(
+                    f"The index {self._path} is busy or read-only and may still hold erased text. "
+                    "Delete it and its -wal file; Carnet builds a new one."
+                )
+            time.sleep(0.05)
+
+    def close(self) -> None:
+        with self._lock:
+            self._retry_at = 0.0
+            with suppress(*_FAULTS):
+                self._flush()
+            self._db.close()
+            self._closed = True
+
+    def postings(self, term_ids: Sequence[int]) -> Postings:
+        return self._query(lambda: self._synced(None).postings(term_ids))
+
+    def nearest(self, encoder: Encoder, vector: Floats) -> Iterator[tuple[str, float]]:
+        return self._query(lambda: self._synced(encoder).nearest(vector))
+
+    def entries(self, keys: Sequence[str], encoder: Encoder | None) -> list[Entry]:
+        return self._query(lambda: self._entries(keys, encoder))
+
+    def pooled(self, encoder: Encoder) -> Mapping[str, bytes]:
+        return self._query(lambda: self._synced(encoder).pooled())
+
+    def _open(self, *, in_memory: bool = False) -> None:
+        self._db = Database() if in_memory or not self._path else database.open_database(self._path)
+        self._file = database.file_id(self._path)
+        self._closed = False
+        self._changes: dict[str, _Change] = {}
+        self._stamps: dict[str, str] = {}
+        self._vectors: dict[str, tuple[str, Document, Embedding]] = {}
+        self._retry_at = 0.0
+        self._table: Table | None = None
+        self._unseen: set[str] = set()  # Keys that changed here since the table was synced.
+        self._version = self._last_note = self._last_vector = 0
+
+    def _surely(self, action: Callable[[], _T]) -> _T:
+        """Run an action; on damage, again on a new file; failing that, in memory."""
+        with self._lock:
+            if self._closed:
+                raise StoreError("The search index has been closed. Open the store again.")
+            if database.file_id(self._path) != self._file:
+                self._db.close()
+                self._open()
+                self._lost = True
+            for last_resort in (False, True):
+                try:
+                    return action()
+                except _FAULTS as error:
+                    self._db.close()
+                    if self._path and not database.is_busy(error):
+                        database.discard(self._path, self._file)
+                    self._open(in_memory=last_resort)
+                    self._lost = True
+            return action()
+
+    def _query(self, action: Callable[[], _T]) -> _T:
+        with self._lock:
+            result = self._surely(action)
+            if self._lost:
+                self._lost = False
+                raise IndexDamaged("The search index was damaged and has been reset. Try again.")
+            return result
+
+    def _change(self, documents: Mapping[str, Document | None]) -> None:
+        def note() -> None:
+            for key, document in documents.items():
+                before = self._db.document(key)
+                if not _same(self._document(key), document):
+                    self._vectors.pop(key, None)
+                waited = self._changes.pop(key, None)
+                self._stamps.pop(key, None)
+                self._unseen.add(key)
+                if waited or not _same(before, document):
+                    terms = packed_terms(document) if document else b""
+                    self._changes[key] = _Change(document, terms, before)
+                elif document and document != before:
+                    self._stamps[key] = document.stamp
+            self._flush()
+
+        self._surely(note)
+
+    def _flush(self) -> None:
+        waiting = self._changes or self._stamps or self._vectors
+        if not waiting or time.monotonic() < self._retry_at:
+            return
+        try:
+            with self._db.transaction("IMMEDIATE"):
+                self._write()
+        except sqlite3.Error as error:
+            if not database.is_passing(error):
+                raise
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
+            return
+        self._unseen.update(self._changes)
+        self._changes, self._stamps, self._vectors = {}, {}, {}
+
+    def _write(self) -> None:
+        for key, change in self._changes.items():
+            if not change.document:
+                self._db.remove(key)
+            elif not (stored := self._db.document(key)) or _same(stored, change.before):
+                self._db.put(change.document, change.terms)
+            else:
+                # Another process wrote the key while this change waited, so it saw the note later.
+                self._table = None
+        for key, stamp in self._stamps.items():
+            self._db.restamp(key, stamp)
+        for key, (model, document, embedding) in self._vectors.items():
+            if _same(self._db.document(key), document):
+                self._db.put_vectors(key, model, embedding)
+
+    def _document(self, key: str) -> Document | None:
+        return self._changes[key].document if key in self._changes else self._db.document(key)
+
+    def _entries(self, keys: Sequence[str], encoder: Encoder | None) -> list[Entry]:
+        with self._db.transaction():
+            return [entry for key in keys if (entry := self._entry(key, encoder))]
+
+    def _entry(self, key: str, encoder: Encoder | None) -> Entry | None:
+        document = self._document(key)
+        if not document or not encoder:
+            return Entry(document, None) if document else None
+        if key in self._vectors and self._vectors[key][0] == encoder.identity:
+            return Entry(document, self._vectors[key][2])
+        stored = None if key in self._changes else self._db.embedding(key, encoder.identity)
+        if stored and not encoder.fits(stored):
+            raise ValueError("a vector has the wrong size")
+        return Entry(document, stored)
+
+    def _synced(self, encoder: Encoder | None) -> Table:
+        """The table, brought up to date by reading only what is new."""
+        from carnet.search.table import Table
+
+        self._flush()
+        table = self._table
+        if not table or table.is_wasteful or (encoder and encoder.identity != table.model):
+            table = self._table = Table(encoder.identity, encoder.width) if encoder else Table()
+            self._version = self._last_note = self._last_vector = 0
+            self._unseen = {*self._changes, *self._vectors}
+        version = self._db.number("PRAGMA data_version")
+        if version != self._version or self._unseen:
+            with self._db.transaction():
+                self._read_notes(table)
+                if table.model:
+                    self._read_vectors(table)
+            self._version, self._unseen = version, set()
+        return table
+
+    def _read_notes(self, table: Table) -> None:
+        newest = self._db.number("SELECT max(seq) FROM sqlite_sequence WHERE name = 'notes'")
+        if newest < self._last_note:
+            raise ValueError("an older copy has replaced the file")
+        query = "SELECT seq, key, terms FROM notes WHERE seq > ? ORDER BY seq"
+        cursor = self._db.execute(query, (self._last_note,))
+        while rows := cursor.fetchmany(_BATCH):
+            self._last_note = rows[-1][0]
+            terms = {to_text(key): blob for _, key, blob in rows}
+            table.add({key: blob for key, blob in terms.items() if key not in self._changes})
+        mine = {key: self._changes[key] for key in self._unseen if key in self._changes}
+        table.add({key: change.terms for key, change in mine.items() if change.document})
+        table.drop([key for key, change in mine.items() if not change.document])
+        # Removals leave no trace in the file, so that a purge is complete. The count shows them.
+        unwritten = sum(
+            bool(change.document) - self._db.holds(key) for key, change in self._changes.items()
+        )
+        if len(table.rows) != self._db.number("SELECT count(*) FROM notes") + unwritten:
+            kept = {to_text(key) for (key,) in self._db.execute("SELECT key FROM notes")}
+            table.drop(list(table.rows.keys() - kept - self._changes.keys()))
+
+    def _read_vectors(self, table: Table) -> None:
+        query = "SELECT seq, key, pooled FROM vectors WHERE seq > ? AND model = ? ORDER BY seq"
+        cursor = self._db.execute(query, (self._last_vector, table.model))
+        while rows := cursor.fetchmany(_BATCH):
+            self._last_vector = rows[-1][0]
+            pooled = {to_text(key): blob for _, key, blob in rows}
+            table.set_vectors({key: pooled[key] for key in pooled if key not in self._changes})
+        mine = {key: self._vectors[key] for key in self._unseen if key in self._vectors}
+        table.set_vectors(
+            {key: made.pooled for key, (model, _, made) in mine.items() if model == table.model}
+        )
+
+
+def _same(one: Document | None, other: Document | None) -> bool:
+    """Equal but for their stamps."""
+    if one and other:
+        return (one.text, one.labels) == (other.text, other.labels)
+    return one is other

@@ -1,0 +1,133 @@
+"""An index's terms and pooled vectors in flat arrays, which NumPy scans in milliseconds."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from carnet.search.index import Postings
+from carnet.search.vectors import Floats
+
+_BLOCK = 256  # Rows turned into floats at a time; they stay in the processor's cache.
+_FEW_TERMS = 8
+_T = TypeVar("_T", bound=np.generic)
+
+
+class Table:
+    """Rows are only appended, so a row number stays valid while a result is being read."""
+
+    def __init__(self, model: str = "", width: int = 0) -> None:
+        self.model = model
+        self.rows: dict[str, int] = {}
+        self._keys: list[str] = []
+        self._used = 0
+        self._terms = np.zeros(0, np.uint32)
+        self._ends = np.zeros(0, np.int64)
+        self._lengths = np.zeros(0, np.int64)
+        self._live = np.zeros(0, np.bool_)
+        self._vectors = np.zeros((0, width), np.int8)
+        self._scales = np.zeros(0, np.float32)  # 1 / length, or 0 for a row without a vector.
+
+    @property
+    def is_wasteful(self) -> bool:
+        return len(self._keys) > 2 * len(self.rows) + 1000
+
+    def add(self, documents: Mapping[str, bytes]) -> None:
+        """Add or replace documents, given their term ids as little-endian 32-bit numbers."""
+        keys, terms = list(documents), documents.values()
+        self.drop(keys)
+        first, last = len(self._keys), len(self._keys) + len(keys)
+        ids = np.frombuffer(b"".join(terms), "<u4")
+        lengths = [len(blob) // 4 for blob in terms]
+        self._terms = _grown(self._terms, self._used + len(ids))
+        self._terms[self._used : self._used + len(ids)] = ids
+        self._ends, self._lengths = _grown(self._ends, last), _grown(self._lengths, last)
+        self._live, self._scales = _grown(self._live, last), _grown(self._scales, last)
+        self._vectors = _grown(self._vectors, last)
+        self._ends[first:last] = list(accumulate(lengths, initial=self._used))[1:]
+        self._lengths[first:last] = lengths
+        self._live[first:last] = True
+        self._used += len(ids)
+        self._keys += keys
+        self.rows.update(zip(keys, range(first, last), strict=True))
+
+    def drop(self, keys: Sequence[str]) -> None:
+        rows = [self.rows.pop(key) for key in keys if key in self.rows]
+        self._live[rows] = False
+        self._lengths[rows] = 0
+        self._scales[rows] = 0
+
+    def set_vectors(self, pooled: Mapping[str, bytes]) -> None:
+        pooled = {key: vector for key, vector in pooled.items() if key in self.rows}
+        rows = [self.rows[key] for key in pooled]
+        vectors = np.frombuffer(b"".join(pooled.values()), np.int8)
+        vectors = vectors.reshape(len(rows), self._vectors.shape[1])
+        floats = vectors.astype(np.float32)
+        self._vectors[rows] = vectors
+        self._scales[rows] = 1 / np.sqrt(np.maximum(np.einsum("ij,ij->i", floats, floats), 1))
+
+    def backlog(self) -> int:
+        return len(self.rows) - int(np.count_nonzero(self._scales))
+
+    def unembedded(self, limit: int) -> list[str]:
+        """Keys without a vector, last added first."""
+        rows = np.flatnonzero(self._live & (self._scales == 0))[::-1][: max(limit, 0)]
+        return [self._keys[row] for row in rows]
+
+    def pooled(self) -> dict[str, bytes]:
+        rows = np.flatnonzero(self._scales)
+        return {self._keys[row]: self._vectors[row].tobytes() for row in rows}
+
+    def postings(self, term_ids: Sequence[int]) -> Postings:
+        wanted, terms = np.array(term_ids, np.uint32), self._terms[: self._used]
+        if len(wanted) <= _FEW_TERMS:
+            found = [np.flatnonzero(terms == term) for term in wanted]
+            places = np.concatenate([np.zeros(0, np.int64), *found])
+            which = np.repeat(np.arange(len(wanted)), [len(part) for part in found])
+        else:
+            sieve = np.zeros(1 << 16, np.bool_)
+            sieve[wanted.astype(np.uint16)] = True
+            places = np.flatnonzero(sieve[terms.astype(np.uint16)])
+            order = np.argsort(wanted)
+            which = order[np.searchsorted(wanted, terms[places], sorter=order) % len(wanted)]
+            exact = wanted[which] == terms[places]
+            places, which = places[exact], which[exact]
+        size = max(len(self._keys), 1)
+        rows = np.searchsorted(self._ends[: len(self._keys)], places, side="right")
+        pairs, counts = np.unique((which * size + rows)[self._live[rows]], return_counts=True)
+        which, rows = np.divmod(pairs, size)
+        total = int(self._lengths.sum())
+        return Postings(len(self.rows), total, self._keys, which, rows, counts, self._lengths[rows])
+
+    def nearest(self, vector: Floats) -> Iterator[tuple[str, float]]:
+        size = len(self._keys)
+        scores = np.empty(size, np.float32)
+        for start in range(0, size, _BLOCK):
+            block = self._vectors[start : min(start + _BLOCK, size)]
+            scores[start : start + _BLOCK] = block.astype(np.float32) @ vector
+        rows = np.flatnonzero(self._scales)
+        return best_first(self._keys, rows, scores[rows] * self._scales[rows])
+
+
+def best_first(
+    keys: Sequence[str], rows: NDArray[np.int64], scores: Floats
+) -> Iterator[tuple[str, float]]:
+    """Keys by falling score, then by key. Only as much is sorted as is read."""
+    count = 128
+    while len(rows):
+        floor = np.partition(scores, -count)[-count] if count < len(rows) else -np.inf
+        top = ~(scores < floor)
+        names = [keys[row] for row in rows[top].tolist()]
+        for score, key in sorted(zip((-scores[top]).tolist(), names, strict=True)):
+            yield key, -score
+        rows, scores, count = rows[~top], scores[~top], count * 4
+
+
+def _grown(array: NDArray[_T], size: int) -> NDArray[_T]:
+    if size <= len(array):
+        return array
+    larger = np.zeros((size + size // 2, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger

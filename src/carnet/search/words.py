@@ -1,0 +1,119 @@
+"""Text as search terms: stems, the parts of identifiers, and pairs of unspaced letters."""
+
+import re
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from functools import lru_cache
+
+import Stemmer
+
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han have no spaces; Hangul glues particles on.
+_UNSPACED = (
+    "\u0e00-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
+    "\U00020000-\U0003134f"
+)
+# `\w` leaves out the vowel signs of Indic scripts.
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"
+_WORD = re.compile(
+    rf"([{_UNSPACED}]+|[\u2600-\u27bf\U0001f300-\U0001faff])"
+    rf"|{_LETTER}+(?:(?:[_./\\:@'-]{{1,2}}){_LETTER}+)*(?:\+\+|#(?!\w))?"
+)
+_JOINT = re.compile(r"[_./\\:@-]+")
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_LONGEST_WORD = 200
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are aren't as at be because been before being
+    both but by can can't could did didn't do does doesn't doing don't each for from had has have
+    having he her here hers him his how i i'd i'll i'm i've if in into is isn't it its just let me
+    more most my no nor not of off on once only or other our out over own please same she should
+    so some such than that the their them then there these they this those through to too under
+    until up us very was wasn't we we're we've were what when where which while who whom why will
+    with won't would you you're your""".split()  # noqa: SIM905
+)
+_FOREIGN_STOP_WORDS = frozenset(
+    """het een van niet voor zijn wordt worden naar ook bij uit moet altijd nooit der das und ist
+    nicht mit für auf wird werden ein eine nach vor muss immer nur le les des une est pas pour dans
+    avec sur sont et du el los las una por para con que se del es en de la il di che non per sono
+    não uma em och att är inte på för ikke og nie się jest na ve bir için ile yang dan untuk
+    không của và các ei ja""".split()  # noqa: SIM905
+)
+
+
+def terms(text: str) -> list[str]:
+    """Every term of a text, in order. An identifier gives its parts and then itself."""
+    return [term for word in words(text) for term in terms_of_word(word)]
+
+
+def words(text: str) -> Iterator[str]:
+    """Words as written. `src/db.py` is one word, and so is a run of unspaced script."""
+    text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    return (match[0] for match in _WORD.finditer(text))
+
+
+@lru_cache(maxsize=8192)
+def terms_of_word(word: str) -> tuple[str, ...]:
+    if is_unspaced(word):
+        return (*word, *(word[at : at + 2] for at in range(len(word) - 1)))
+    word = word[:_LONGEST_WORD]
+    found: list[str] = []
+    pieces = _JOINT.split(word)
+    for piece in pieces:
+        humps = _HUMP.split(piece)
+        found += map(_stem, humps)
+        if len(humps) > 1:
+            found.append(_stem(piece))
+    if len(pieces) > 1:
+        found.append(_stem("".join(pieces)))
+    return tuple(found)
+
+
+def content_terms(text: str) -> list[str]:
+    """The distinct terms that carry meaning; all terms if the text has only stop words."""
+    every = list(dict.fromkeys(terms(text)))
+    return [term for term in every if not is_stop_term(term)] or every
+
+
+def is_stop_term(term: str) -> bool:
+    return term.startswith(" ")
+
+
+def is_unspaced(word: str) -> bool:
+    match = None if word.isascii() else _WORD.match(word)
+    return bool(match and match[1])
+
+
+def is_identifier(word: str) -> bool:
+    """Whether a word looks like a name in code: `src/db.py`, `OPS-412`, `maxAge`, `E0502`."""
+    if len(word) < 3 or not word.isascii() or not any(map(str.isalpha, word)):
+        return False
+    return bool(re.search(r"[_/\\:@+#\d]|\w\w\.\w|[a-z][A-Z]", word))
+
+
+def term_id(term: str) -> int:
+    """The 32-bit number under which an index files a term."""
+    return zlib.crc32(term.encode())
+
+
+def is_english(text: str) -> bool:
+    """A rough guess from script and stop words. Bare code counts as English."""
+    letters = [letter for letter in text[:600] if letter.isalpha()]
+    if sum(letter > "\u024f" for letter in letters) * 5 > len(letters):
+        return False
+    found = [word.lower() for word in words(text[:600])]
+    foreign = sum(word in _FOREIGN_STOP_WORDS for word in found)
+    return foreign < 2 or foreign < sum(word in STOP_WORDS for word in found)
+
+
+def _stem(word: str) -> str:
+    word = word.casefold()
+    if not word.isascii():
+        word = _ACCENT.sub("", unicodedata.normalize("NFD", word))
+    word = word.removesuffix("'s")
+    if word in STOP_WORDS:
+        return f" {word}"  # Marked, so that no stem ("own" of "owned") passes for a stop word.
+    # A stemmer is not thread-safe, and is cheap to make.
+    language = "russian" if "а" <= word[:1] <= "я" else "english"
+    return str(Stemmer.Stemmer(language, 0).stemWord(word))
