@@ -6,7 +6,7 @@ import unicodedata
 from functools import cache
 from typing import Literal
 
-from carnet.guard.claims import UNSPACED, Claim, read_claims
+from carnet.guard.claims import UNSPACED, contradict, differ_in_subject, read_claim
 
 Relation = Literal["duplicate", "conflict", "related"]
 
@@ -49,20 +49,18 @@ def relation(new: str, old: str, similarity: float | None) -> Relation | None:
     """How a new note stands to an old one, given their cosine if there is a model."""
     if copy_key(new) == copy_key(old):
         return "duplicate"
-    a, b = read_claims(new, old)
+    a, b = read_claim(new), read_claim(old)
     shared = len(a.terms & b.terms)
     overlap = shared / max(min(len(a.terms), len(b.terms)), 1)
     dice = 2 * shared / max(len(a.terms) + len(b.terms), 1)
     closeness = dice if similarity is None else max(dice, similarity - 0.2)
     if closeness < 0.25 and overlap < 0.5:
         return None
-    if closeness >= 0.5 and _clash(a, b):
+    if differ_in_subject(a, b):
+        return "related"
+    if closeness >= 0.5 and contradict(a, b):
         return "conflict"
     return "duplicate" if closeness >= 0.6 else "related"
-
-
-def _clash(a: Claim, b: Claim) -> bool:
-    return bool(a.values - b.values and b.values - a.values) or a.negated != b.negated
 
 
 def _tokens(text: str) -> list[str]:
