@@ -1,0 +1,1 @@
+"""Fingerprints of cited code, and their check against a work tree."""
