@@ -1,0 +1,109 @@
+"""The stored form of a fingerprint, and the hashes that go into it.
+
+Notes keep these strings for years. Whatever changes a hash here, or the tokens that are hashed,
+needs a new scheme version.
+"""
+
+import hashlib
+import re
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+MAX_TWINS = 4
+BLOB = "blob:"  # Opens a fingerprint imported from Stashpad.
+
+_FORMAT = re.compile(
+    r"v1:(?P<digest>[0-9a-f]{12}):(?P<raw>[0-9a-f]{10})"
+    r"(?::w(?P<words>(?:[0-9a-f]{4}){1,3}))?"
+    r"(?::t(?P<twins>(?:[0-9a-f]{4}){0,5}))?"
+    r"(?::r(?P<window>\d{1,9}(?:\.\d{1,9}){3}))?"
+    r"(?P<plain>:p)?",
+    re.ASCII,
+)
+_WORD = re.compile(r"[A-Za-z_]\w{2,}", re.ASCII)
+
+
+class Window(NamedTuple):
+    """What it takes to find a run of tokens again after its line numbers have changed."""
+
+    length: int
+    checksum: int
+    position: int = 0  # Among the equal runs in its file,
+    copies: int = 1  # of which there were this many.
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    """What cited code looked like, without any of its text."""
+
+    digest: str  # Of the tokens: equal means the same code.
+    raw: str  # Of the whole file's bytes: equal spares the parser.
+    words: tuple[int, ...] = ()  # Codes of the longest names: where to look for moved code.
+    twins: tuple[int, ...] | None = None  # For small code, codes of other files that had it too.
+    window: Window | None = None
+    plain: bool = False  # Lines that were read as prose, or a folder known by its file names.
+
+    def __str__(self) -> str:
+        fields = ["v1", self.digest, self.raw]
+        if self.words:
+            fields.append("w" + _pack(self.words))
+        if self.twins is not None:
+            fields.append("t" + _pack(self.twins))
+        if self.window:
+            fields.append("r" + ".".join(map(str, self.window)))
+        return ":".join([*fields, "p"] if self.plain else fields)
+
+    @classmethod
+    def parse(cls, text: str | None) -> Self | None:
+        """None for a missing or damaged fingerprint, or one of another scheme."""
+        match = _FORMAT.fullmatch(text or "")
+        if not match:
+            return None
+        twins, window = match["twins"], match["window"]
+        return cls(
+            match["digest"],
+            match["raw"],
+            _unpack(match["words"] or ""),
+            None if twins is None else _unpack(twins),
+            Window(*map(int, window.split("."))) if window else None,
+            bool(match["plain"]),
+        )
+
+
+def digest_of(tokens: Iterable[str]) -> str:
+    return hashlib.sha256(_encode("\0".join(tokens))).hexdigest()[:12]
+
+
+def raw_of(*parts: str) -> str:
+    return digest_of(parts)[:10]
+
+
+def blob_of(data: bytes) -> str:
+    """Git's name for these bytes, with LF line ends."""
+    data = data.replace(b"\r\n", b"\n")
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def code_of(text: str) -> int:
+    """Sixteen bits: enough to rule candidates out, too few to give the text away."""
+    return zlib.crc32(_encode(text)) & 0xFFFF
+
+
+def telling_words(tokens: Sequence[str]) -> tuple[int, ...]:
+    """Codes of the three longest names, which any file that holds this code must hold too."""
+    words = sorted(filter(_WORD.fullmatch, set(tokens)), key=lambda word: (-len(word), word))
+    return tuple(map(code_of, words[:3]))
+
+
+def _encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _pack(codes: Iterable[int]) -> str:
+    return "".join(f"{code:04x}" for code in codes)
+
+
+def _unpack(text: str) -> tuple[int, ...]:
+    return tuple(int(text[at : at + 4], 16) for at in range(0, len(text), 4))

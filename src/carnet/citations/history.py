@@ -1,0 +1,56 @@
+"""What git still knows of cited code as it was."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher, unified_diff
+from pathlib import Path
+
+from carnet.citations.files import CommitFiles, Files, git, is_inside
+from carnet.citations.stream import Span
+from carnet.citations.survey import Survey
+from carnet.domain.citation import Citation
+
+_MAX_VERSIONS = 30
+_COMMIT = re.compile(r"[0-9a-f]{7,64}")
+
+
+def cited_version(root: Path, citation: Citation) -> tuple[Files, Citation] | None:
+    """A commit's files that match the fingerprint, and where the code is in them.
+
+    The citation's own commit is only the first guess: the code may not have been committed yet
+    when it was cited, and a squash merge drops the commit.
+    """
+    if not citation.fingerprint or not is_inside(citation.path):
+        return None
+    for commit in _commits(root, citation):
+        files = CommitFiles(root, commit, under=citation.path)
+        state, place = Survey(files).find(citation)
+        if place and state in ("fresh", "moved"):
+            return files, place
+    return None
+
+
+def follow_lines(old: list[str], new: list[str], span: Span) -> Span | None:
+    """The lines that took the place of some old ones; None if they were only deleted."""
+    matcher = SequenceMatcher(None, [line.strip() for line in old], [line.strip() for line in new])
+    lines: list[int] = []
+    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        first, last = max(old_start + 1, span.first), min(old_end, span.last)
+        if first <= last and tag == "equal":
+            lines += [first + new_start - old_start, last + new_start - old_start]
+        elif first <= last and tag == "replace":
+            lines += [new_start + 1, new_end]
+    return Span(lines[0], lines[-1]) if lines else None
+
+
+def diff(old: list[str], new: list[str], *, old_name: str, new_name: str) -> list[str]:
+    return list(unified_diff(old, new, f"a/{old_name}", f"b/{new_name}", lineterm=""))
+
+
+def _commits(root: Path, citation: Citation) -> Iterator[str]:
+    if citation.commit and _COMMIT.fullmatch(citation.commit):
+        yield citation.commit
+    log = git(
+        root, "--literal-pathspecs", "rev-list", f"-{_MAX_VERSIONS}", "HEAD", "--", citation.path
+    )
+    yield from (log or b"").decode("ascii").split()

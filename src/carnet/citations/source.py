@@ -1,0 +1,123 @@
+"""One version of one file, and what has been worked out about it so far."""
+
+import posixpath
+import zlib
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
+
+from carnet.citations.fingerprint import blob_of, digest_of
+from carnet.domain.errors import BadInput
+from carnet.domain.text import decode
+
+if TYPE_CHECKING:
+    from carnet.citations.stream import Span, Stream
+
+MAX_PARSED = 2_000_000
+
+LANGUAGES = {
+    **dict.fromkeys((".py", ".pyi", ".pyw"), "python"),
+    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
+    **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
+    ".tsx": "tsx",
+    ".go": "go",
+    ".rs": "rust",
+    ".java": "java",
+}
+_WORDS_ONLY = bytes(c if bytes([c]).isalnum() or c == ord("_") else ord(" ") for c in range(256))
+
+
+class Reader(Protocol):
+    """What a language, or plain text, can tell about a file."""
+
+    def stream(self) -> "Stream":
+        """Every token, in the file's order."""
+
+    def whole(self) -> list[str]:
+        """Every token, in an order that sorting the imports does not change."""
+
+    def resolve(self, symbol: str) -> list[str]:
+        """The full names that a symbol, as someone typed it, can mean."""
+
+    def names(self) -> list[str]:
+        """Names to suggest."""
+
+    def parts(self, symbol: str) -> "list[tuple[Span, list[str]]]":
+        """The lines and tokens of each thing with this full name, the likeliest first."""
+
+
+class Source:
+    """Everything is computed on first use, so an unchanged file costs one hash."""
+
+    def __init__(self, path: str, data: bytes | None) -> None:
+        self.path = path
+        self.data = data
+
+    @cached_property
+    def blob(self) -> str:
+        return "" if self.data is None else blob_of(self.data)
+
+    @property
+    def text(self) -> str | None:
+        """None for a file that is binary, unreadable or too large to parse."""
+        if self.data is None or len(self.data) > MAX_PARSED:
+            return None
+        try:
+            text = decode(self.data)
+        except BadInput:
+            text = decode(self.data.decode("utf-8", "replace").encode())
+        return None if "\0" in text else text
+
+    @cached_property
+    def reader(self) -> Reader:
+        if language := LANGUAGES.get(suffix_of(self.path)):
+            from carnet.citations.syntax.reader import CodeReader
+
+            return CodeReader(self.text or "", language)
+        from carnet.citations.text import TextReader
+
+        return TextReader(self.text or "", suffix_of(self.path))
+
+    @cached_property
+    def prose(self) -> Reader:
+        """The file with its comments, for lines that hold nothing else."""
+        from carnet.citations.text import TextReader
+
+        return TextReader(self.text or "", ".txt")
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_of([self.blob] if self.text is None else self.reader.whole())
+
+    def has_words(self, codes: tuple[int, ...]) -> bool:
+        vocabulary = self._vocabulary
+        return all(chr(code) in vocabulary for code in codes)
+
+    def may_hold(self, word: bytes) -> bool:
+        """A test that is cheaper than the first `has_words`, and dearer than later ones."""
+        return word in self._searchable
+
+    @property
+    def _searchable(self) -> bytes:
+        data = self.data or b""
+        return (self.text or "").encode() if b"\0" in data[:400] else data  # UTF-16
+
+    @cached_property
+    def _vocabulary(self) -> str:
+        """The code of each word as one character, which is the smallest set that is fast."""
+        words = set(self._searchable.translate(_WORDS_ONLY).split())
+        return "".join([chr(zlib.crc32(word) & 0xFFFF) for word in words])
+
+
+def suffix_of(path: str) -> str:
+    """`.py`, or the whole name of a file such as `Makefile` or `.gitignore`."""
+    name = posixpath.basename(path).lower()
+    return posixpath.splitext(name)[1] or name
+
+
+def family_of(path: str) -> str:
+    """Code is looked for only in files of its own family."""
+    suffix = suffix_of(path)
+    language = LANGUAGES.get(suffix, suffix if suffix.startswith(".") else "")
+    return {"typescript": "javascript", "tsx": "javascript", ".yml": ".yaml"}.get(
+        language, language
+    )

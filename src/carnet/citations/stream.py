@@ -1,0 +1,64 @@
+"""A file as a run of tokens that know their lines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import NamedTuple
+
+from carnet.citations.fingerprint import Window, code_of, digest_of
+
+# Structure that layout expresses. No token read from a file is spelled like these.
+OPEN, CLOSE, END = "\1{", "\1}", "\1;"
+
+
+class Span(NamedTuple):
+    """Lines of a file, counted from 1."""
+
+    first: int
+    last: int
+
+
+@dataclass(slots=True)
+class Stream:
+    tokens: list[str] = field(default_factory=list)
+    firsts: list[int] = field(default_factory=list)
+    lasts: list[int] = field(default_factory=list)
+    _sums: list[int] = field(default_factory=list)
+
+    def add(self, token: str, first: int, last: int) -> None:
+        self.tokens.append(token)
+        self.firsts.append(first)
+        self.lasts.append(last)
+
+    def mark(self, token: str) -> None:
+        """Add a token that the file does not spell out, and so has no line."""
+        self.add(token, 0, 0)
+
+    def within(self, span: Span) -> slice:
+        """The tokens that touch these lines."""
+        first, last = span
+        lines = enumerate(zip(self.firsts, self.lasts, strict=True))
+        found = [at for at, (start, end) in lines if start <= last and end >= first]
+        return slice(found[0], found[-1] + 1) if found else slice(0, 0)
+
+    def span(self, run: slice) -> Span:
+        lines = [line for line in self.firsts[run] + self.lasts[run] if line] or [1]
+        return Span(min(lines), max(lines))
+
+    def window(self, run: slice) -> Window:
+        return Window(run.stop - run.start, sum(map(code_of, self.tokens[run])) & 0xFFFFF)
+
+    def find(self, window: Window, digest: str) -> Iterator[slice]:
+        """The runs with this digest that do not overlap, in linear time by a rolling sum."""
+        if not self._sums:
+            self._sums = list(accumulate(map(code_of, self.tokens), initial=0))
+        sums, length, checksum = self._sums, window.length, window.checksum
+        free, misses = 0, 0
+        for at, (before, after) in enumerate(zip(sums, sums[length:], strict=False)):
+            if (after - before) & 0xFFFFF != checksum or at < free:
+                continue
+            if digest_of(self.tokens[at : at + length]) == digest:
+                free = at + length
+                yield slice(at, free)
+            elif (misses := misses + length) > 20 * len(sums):  # Data that repeats itself.
+                return

@@ -1,0 +1,248 @@
+"""One pass over a tree: where cited code is today, and whether it is the same."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from carnet.citations.capture import line_count, names_digest, raw_of_part, span_of
+from carnet.citations.files import Files, is_inside, is_past, read_one
+from carnet.citations.fingerprint import BLOB, MAX_TWINS, Fingerprint, code_of, digest_of, raw_of
+from carnet.citations.source import Source, family_of
+from carnet.citations.spec import format_span
+from carnet.citations.stream import Span
+from carnet.domain.citation import Citation, CitationState
+
+_FEW_SEARCHES = 8  # Past this many, indexing each file's words beats scanning its bytes.
+
+
+class Finding(NamedTuple):
+    state: CitationState
+    place: Citation | None  # Where the code is, as far as that is known.
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+_GONE = Finding("gone", None)
+
+
+class Survey:
+    """Lists and reads the tree at most once, however many citations have to be looked for."""
+
+    def __init__(self, files: Files, *, deadline: float | None = None) -> None:
+        self._files = files
+        self._deadline = deadline
+        self._paths: list[str] | None = None
+        self._families: dict[str, list[Source]] = {}
+        self._folders: dict[int, list[tuple[str, list[str]]]] | None = None
+        self._searches = 0
+
+    def find(self, citation: Citation) -> Finding:
+        if not is_inside(citation.path):
+            return _GONE
+        try:
+            if citation.path.endswith("/"):
+                return self._find_folder(citation)
+            return self._find_in_files(citation)
+        except _OutOfTime:
+            return Finding("changed", citation)
+
+    def twins(self, citation: Citation, taken: Fingerprint) -> tuple[int, ...]:
+        """The other files that hold the same code already, and so are no place it moved to."""
+        found = []
+        for source in self._candidates(citation, taken):
+            if _match(source, citation, taken):
+                found.append(code_of(source.path))
+            if len(found) > MAX_TWINS:
+                break
+        return tuple(found)
+
+    def _find_in_files(self, citation: Citation) -> Finding:
+        source = read_one(self._files, citation.path)
+        taken = Fingerprint.parse(citation.fingerprint)
+        if not taken:
+            return self._find_unprinted(citation, source)
+        if source:
+            if place := _match(source, citation, taken):
+                return Finding("fresh" if place == citation else "moved", place)
+            if not citation.lines and _holds(source, citation):
+                return Finding("changed", citation)
+        if elsewhere := self._search(citation, taken):
+            return elsewhere
+        return Finding("changed", citation) if source and citation.lines else _GONE
+
+    def _find_unprinted(self, citation: Citation, source: Source | None) -> Finding:
+        """A citation that was written by hand, by a later Carnet, or by Stashpad."""
+        fingerprint = citation.fingerprint or ""
+        blob = fingerprint.removeprefix(BLOB) if fingerprint.startswith(BLOB) else None
+        if source:
+            if source.blob == blob:
+                return Finding("fresh", citation)
+            if not _holds(source, citation):
+                return _GONE
+            return Finding("changed" if blob else "fresh", citation)
+        if self._files.is_folder(citation.path):
+            return Finding("fresh", citation)
+        for other in self._family(citation.path) if blob else ():
+            self._mind_time()
+            if other.blob == blob and other.data:
+                return Finding("moved", replace(citation, path=other.path))
+        return _GONE
+
+    def _search(self, citation: Citation, taken: Fingerprint) -> Finding | None:
+        twins = taken.twins or ()
+        if len(twins) > MAX_TWINS:
+            return None
+        name = posixpath.basename(citation.path)
+        candidates = [s for s in self._candidates(citation, taken) if code_of(s.path) not in twins]
+        candidates.sort(key=lambda source: _distance(source.path, citation.path))
+        for source in candidates:
+            self._mind_time()
+            if place := _match(source, citation, taken):
+                return Finding("moved", place)
+        if taken.twins is not None or citation.lines or not taken.words:
+            return None
+        # Moved and edited at once: one file has both its name and its longest words.
+        alike = [
+            source.path
+            for source in candidates
+            if (_holds(source, citation) if citation.symbol else source.path.endswith(f"/{name}"))
+        ]
+        return Finding("changed", replace(citation, path=alike[0])) if len(alike) == 1 else None
+
+    def _candidates(self, citation: Citation, taken: Fingerprint) -> Iterator[Source]:
+        self._searches += 1
+        name = (citation.symbol or "").rpartition(".")[2]
+        scan = name.isascii() and name.isidentifier() and self._searches <= _FEW_SEARCHES
+        word = name.encode() if scan and not family_of(citation.path).startswith(".") else b""
+        for source in self._family(citation.path):
+            self._mind_time()
+            if word and not source.may_hold(word):
+                continue
+            if source.path != citation.path and source.has_words(taken.words):
+                yield source
+
+    def _family(self, path: str) -> list[Source]:
+        family = family_of(path)
+        if family not in self._families:
+            paths = [other for other in self._listing() if family_of(other) == family]
+            self._families[family] = self._read(paths)
+        return self._families[family]
+
+    def _find_folder(self, citation: Citation) -> Finding:
+        folder, taken = citation.path, Fingerprint.parse(citation.fingerprint)
+        exists = self._files.is_folder(folder)
+        if not taken:
+            return Finding("fresh", citation) if exists else _GONE
+        paths = self._files.listing(folder, deadline=self._deadline) if exists else []
+        self._mind_time()
+        sources = self._read(paths)
+        # Git leaves a removed folder behind when it holds ignored files.
+        if sources or (exists and not taken.words):
+            return Finding("fresh" if self._same(folder, sources, taken) else "changed", citation)
+        alike = self._folders_by_names().get(taken.words[0], []) if taken.words else []
+        for other, paths in sorted(alike, key=lambda entry: _distance(entry[0], folder)):
+            sources = self._read(paths)
+            if any(source.data for source in sources) and self._same(other, sources, taken):
+                return Finding("moved", replace(citation, path=other))
+        if len(alike) == 1 and len(alike[0][1]) > 2 and alike[0][0] != folder:
+            return Finding("changed", replace(citation, path=alike[0][0]))
+        return _GONE
+
+    def _same(self, folder: str, sources: list[Source], taken: Fingerprint) -> bool:
+        names = names_digest(folder, [source.path for source in sources])
+        if taken.plain:
+            return names == taken.digest
+        if raw_of(names, *(source.blob for source in sources)) == taken.raw:
+            return True
+        if (code_of(names),) != taken.words:
+            return False
+        digests = [names]
+        for source in sources:
+            self._mind_time()
+            digests.append(source.digest)
+        return digest_of(digests) == taken.digest
+
+    def _folders_by_names(self) -> dict[int, list[tuple[str, list[str]]]]:
+        if self._folders is None:
+            contents = defaultdict(list)
+            for path in self._listing():
+                folder = path
+                while folder := folder.rpartition("/")[0]:
+                    contents[f"{folder}/"].append(path)
+            self._folders = {}
+            for folder, paths in contents.items():
+                code = code_of(names_digest(folder, paths))
+                self._folders.setdefault(code, []).append((folder, paths))
+        return self._folders
+
+    def _listing(self) -> list[str]:
+        if self._paths is None:
+            self._paths = self._files.listing(deadline=self._deadline)
+        self._mind_time()
+        return self._paths
+
+    def _read(self, paths: list[str]) -> list[Source]:
+        sources = []
+        for source in self._files.read(paths):
+            self._mind_time()
+            sources.append(source)
+        return sources
+
+    def _mind_time(self) -> None:
+        if is_past(self._deadline):
+            raise _OutOfTime
+
+
+def symbol_span(source: Source, citation: Citation) -> Span | None:
+    """The lines of the part with the cited digest, or else of the likeliest one by that name."""
+    taken = Fingerprint.parse(citation.fingerprint)
+    names = source.reader.resolve(citation.symbol or "")
+    parts = source.reader.parts(names[0]) if names else []
+    same = [span for span, tokens in parts if taken and digest_of(tokens) == taken.digest]
+    return same[0] if same else parts[0][0] if parts else None
+
+
+def _holds(source: Source, citation: Citation) -> bool:
+    """Whether the file has the cited part, in any version."""
+    if citation.symbol and source.text is not None:
+        names = source.reader.resolve(citation.symbol)
+        # A fingerprinted symbol is a full name: `save` is not to become `Store.save`.
+        exact = Fingerprint.parse(citation.fingerprint) is not None
+        return citation.symbol in names if exact else bool(names)
+    span = span_of(citation)
+    return span is None or span.first <= line_count(source)
+
+
+def _match(source: Source, citation: Citation, taken: Fingerprint) -> Citation | None:
+    """Where in this file the cited code stands unchanged."""
+    here = replace(citation, path=source.path)
+    if raw_of_part(source, citation) == taken.raw:
+        return here
+    if citation.symbol:
+        parts = source.reader.parts(citation.symbol)
+        return here if any(digest_of(tokens) == taken.digest for _, tokens in parts) else None
+    span, window = span_of(citation), taken.window
+    if not span or not window:
+        return here if source.digest == taken.digest else None
+    stream = (source.prose if taken.plain else source.reader).stream()
+    if digest_of(stream.tokens[stream.within(span)]) == taken.digest:
+        return here
+    spans = [stream.span(run) for run in stream.find(window, taken.digest)]
+    # With a copy fewer than before, those that are left may well be the others.
+    if not spans or (len(spans) < window.copies and source.path == citation.path):
+        return None
+    if len(spans) == window.copies > window.position:
+        found = spans[window.position]
+    else:
+        found = min(spans, key=lambda other: abs(other.first - span.first))
+    return here if found == span else replace(here, lines=format_span(*found))
+
+
+def _distance(path: str, origin: str) -> tuple[bool, int]:
+    """Orders places by how likely code is to have moved there: the same name, then nearby."""
+    name, old_name = (posixpath.basename(each.removesuffix("/")) for each in (path, origin))
+    return name != old_name, -len(posixpath.commonprefix([path, origin]))

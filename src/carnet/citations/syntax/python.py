@@ -1,0 +1,133 @@
+"""Python's tokens, the same before and after Black or Ruff."""
+
+from tree_sitter import Node
+
+from carnet.citations.stream import CLOSE, OPEN
+from carnet.citations.syntax.tokens import (
+    Item,
+    Tokenizer,
+    children_of,
+    kinds,
+    named,
+    ranked,
+    unescape,
+)
+
+_PARENTHESES = ("(", ")")
+
+
+class Python(Tokenizer):
+    ranks = ranked(
+        "yield named_expression",
+        "lambda",
+        "conditional_expression",
+        "or",
+        "and",
+        "not_operator",
+        "comparison_operator",
+        "|",
+        "^",
+        "&",
+        "<< >>",
+        "+ -",
+        "* / // % @",
+        "unary_operator",
+        "**",
+        "await",
+    )
+    binary = kinds("binary_operator boolean_operator")
+    postfix = kinds("call attribute subscript")
+    numbers = kinds("integer float")
+    bodies = kinds("module block")
+    imports = kinds("import_statement import_from_statement future_import_statement")
+
+    def needs_group(self, inner: Node, group: Node, parent: Node) -> bool:
+        if inner.type == parent.type == "comparison_operator":
+            return True
+        if self.operator(parent) == "**" and inner.type == "unary_operator":
+            return group.start_byte == parent.start_byte
+        return super().needs_group(inner, group, parent)
+
+    def needs_comma(self, node: Node, children: list[Node]) -> bool:
+        return node.type == "subscript" and len(children) == 5  # x[a,] is not x[a].
+
+    def imported(self, node: Node, depth: int = 0) -> list[str]:
+        module = node.child_by_field_name("module_name")
+        prefix = "".join(self.text(module).split()) if module else node.children[0].type
+        names = [name for name in named(node) if name != module]
+        return [" ".join(["import", prefix, *self.run([name]).tokens]) for name in names]
+
+    def on_block(self, node: Node) -> list[Item]:
+        return [OPEN, *self.inside(node), CLOSE]
+
+    def on_tuple(self, node: Node) -> list[Item]:
+        """A tuple always gets parentheses, and a last comma only if it has one member."""
+        members = named(node)
+        if len(members) == 1 and all(child.type != "," for child in node.children):
+            return [members[0]]
+        items: list[Item] = [item for member in members for item in (member, ",")]
+        items = items if len(members) == 1 else items[:-1]
+        parent = node.parent.type if node.parent else ""
+        if members and parent in ("delete_statement", "with_item", "case_pattern"):
+            return items
+        return ["(", *items, ")"] if members else [("(", node), (")", node)]
+
+    on_expression_list = on_pattern_list = on_tuple_pattern = on_tuple
+
+    def on_expression_statement(self, node: Node) -> list[Item]:
+        return self.on_tuple(node)
+
+    def on_with_clause(self, node: Node) -> list[Item]:
+        children = [child for child in children_of(node) if child.type not in _PARENTHESES]
+        return list(children[:-1] if children and children[-1].type == "," else children)
+
+    on_import_from_statement = on_future_import_statement = on_with_clause
+
+    def on_argument_list(self, node: Node) -> list[Item]:
+        arguments = named(node)
+        if not arguments and node.parent and node.parent.type == "class_definition":
+            return []
+        if len(arguments) == 1 and self.ungrouped(arguments[0]).type == "generator_expression":
+            return [arguments[0]]
+        return self.inside(node)
+
+    def on_lambda_parameters(self, node: Node) -> list[Item]:
+        return self.on_with_clause(node)
+
+    def on_string(self, node: Node) -> list[Item]:
+        """One token for the value, however it is quoted and split; more if it has fields."""
+        items: list[Item] = []
+        value, sign = "", '"'
+        for string in named(node) if node.type == "concatenated_string" else [node]:
+            if string.child_count < 2:
+                value += self.text(string)
+                continue
+            opener, *content, closer = string.children
+            prefix, start = self.text(opener).lower(), opener.end_byte
+            sign = '"b' if "b" in prefix else '"t' if "t" in prefix else '""'
+            for field in (each for each in content if each.type == "interpolation"):
+                value += _value(self.between(start, field.start_byte), prefix)
+                items += [(sign + value, node), field]
+                value, start = "", field.end_byte
+            quotes = len(prefix.lstrip("rbuft"))
+            value += _value(self.between(start, closer.end_byte - quotes), prefix)
+        if self._is_docstring(node):
+            value = " ".join(value.split())
+        return [*items, (sign + value, node)]
+
+    on_concatenated_string = on_string
+
+    def on_format_specifier(self, node: Node) -> list[Item]:
+        return [('"' + "".join(self.text(node).replace("'", '"').split()), node)]
+
+    def _is_docstring(self, node: Node) -> bool:
+        parent = node.parent
+        while parent and parent.type in self.groups:
+            parent = parent.parent
+        return parent is not None and parent.type in ("expression_statement", *self.bodies)
+
+
+def _value(text: str, prefix: str) -> str:
+    if "f" in prefix or "t" in prefix:
+        text = text.replace("{{", "{").replace("}}", "}")
+    return text if "r" in prefix else unescape(text)

@@ -1,0 +1,189 @@
+"""The walk from a syntax tree to tokens, and the rules that all languages share.
+
+Only the source's own words and signs are given out. The names of nodes, which change between
+versions of a grammar, steer the walk and never reach a fingerprint.
+"""
+
+import re
+import sys
+from collections.abc import Sequence
+from itertools import groupby, product
+from typing import ClassVar
+
+from tree_sitter import Node
+
+from carnet.citations.stream import END, Stream
+
+ATOM = 100  # The rank of an expression that never needs parentheses.
+
+# A node to walk, a token that the file does not spell out, or a token with the node it stands for.
+Item = Node | str | tuple[str, Node]
+
+_CLOSERS = frozenset(")]}>")
+_ESCAPE = re.compile(
+    r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5})|(N\{[\w -]+\})|(.))", re.S
+)
+_ESCAPED = {"\n": "", "n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
+_DECIMAL = re.compile(r"(\d*)\.?(\d*?)0*(?:e\+?(-?)0*(\d+))?([a-z]*)")
+
+
+def kinds(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+def ranked(*levels: str) -> dict[str, int]:
+    """Operators and kinds of node by how tightly they bind, from the loosest."""
+    return {name: rank for rank, level in enumerate(levels, 1) for name in level.split()}
+
+
+class Tokenizer:
+    """A language adds its tables, and a method `on_<kind>` for each node that it respells."""
+
+    ranks: ClassVar[dict[str, int]] = {}
+    binary: ClassVar[frozenset[str]] = kinds("binary_expression")  # Ranked by their operator.
+    postfix: ClassVar[frozenset[str]] = frozenset()  # Their first child must be an atom.
+    groups: ClassVar[frozenset[str]] = kinds("parenthesized_expression")
+    strings: ClassVar[frozenset[str]] = frozenset()
+    numbers: ClassVar[frozenset[str]] = frozenset()
+    bodies: ClassVar[frozenset[str]] = frozenset()  # Their children end without a sign.
+    imports: ClassVar[frozenset[str]] = frozenset()
+    import_lists: ClassVar[frozenset[str]] = frozenset()
+    keeps_semicolons: ClassVar[bool] = False
+
+    def __init__(self, data: bytes, *, sort_imports: bool) -> None:
+        self._data = data
+        self._sort_imports = sort_imports
+        self._rules = {name[3:]: getattr(self, name) for name in dir(self) if name[:3] == "on_"}
+        self._rules |= dict.fromkeys(self.groups, self.group)
+        self._rules |= dict.fromkeys(self.strings, self.string)
+        self._rules |= dict.fromkeys(self.numbers, self.number)
+
+    def run(self, items: Sequence[Item]) -> Stream:
+        stream, rules = Stream(), self._rules
+        pending = list(reversed(items))  # No recursion: generated code nests deeply.
+        while pending:
+            item = pending.pop()
+            if isinstance(item, str):
+                if item != END or stream.tokens[-1:] != [END]:
+                    stream.mark(item)
+            elif isinstance(item, tuple):
+                stream.add(item[0], *lines_of(item[1]))
+            elif rule := rules.get(item.type):
+                pending += reversed(rule(item))
+            elif item.child_count:
+                pending += reversed(self.inside(item))
+            elif token := self.text(item).strip():
+                stream.add(sys.intern(token), *lines_of(item))
+        return stream
+
+    def inside(self, node: Node) -> list[Item]:
+        """A node's children, without the signs that are a matter of style."""
+        children = children_of(node)
+        if len(children) > 2 and children[-2].type == "," and children[-1].type in _CLOSERS:
+            if not self.needs_comma(node, children):
+                del children[-2]
+        if not self.keeps_semicolons:
+            children = [child for child in children if child.type != ";"]
+        return self.statements(children) if node.type in self.bodies else list(children)
+
+    def needs_comma(self, node: Node, children: list[Node]) -> bool:
+        return False
+
+    def statements(self, children: list[Node]) -> list[Item]:
+        items: list[Item] = []
+        for is_import, run in groupby(children, self.is_import):
+            if is_import and self._sort_imports:
+                items += sorted({name for node in run for name in self.imported(node)})
+                continue
+            for child in run:
+                items += [child, END] if child.is_named else [child]
+        return items
+
+    def is_import(self, node: Node) -> bool:
+        return node.type in self.imports
+
+    def imported(self, node: Node, depth: int = 0) -> list[str]:
+        """An import spelled out once for each name, so that order and grouping do not count."""
+        if not node.child_count or node.type in self.strings or depth > 20:
+            return [" ".join(self.run([node]).tokens)]
+        if node.type in self.import_lists:
+            return [name for each in named(node) for name in self.imported(each, depth + 1)]
+        parts = [self.imported(each, depth + 1) for each in children_of(node) if each.type != ";"]
+        return [" ".join(words) for words in product(*parts)]
+
+    def group(self, node: Node) -> list[Item]:
+        """Parentheses stay only where the expression would mean something else without them."""
+        inner, parent = self.ungrouped(node), node.parent
+        if inner == node or parent is None:
+            return self.inside(node)
+        return ["(", inner, ")"] if self.needs_group(inner, node, parent) else [inner]
+
+    def ungrouped(self, node: Node) -> Node:
+        while node.type in self.groups and len(inner := named(node)) == 1:
+            node = inner[0]
+        return node
+
+    def needs_group(self, inner: Node, group: Node, parent: Node) -> bool:
+        rank, outer = self.rank(inner), self.rank(parent)
+        is_first = group.start_byte == parent.start_byte
+        if parent.type in self.postfix:
+            return is_first and rank < ATOM
+        if outer == ATOM or rank != outer:
+            return rank < outer < ATOM
+        if parent.type not in self.binary:
+            return is_first
+        operator = self.operator(parent)
+        if operator in ("&&", "||", "??") and operator == self.operator(inner):
+            return False
+        return is_first == (operator == "**")
+
+    def rank(self, node: Node) -> int:
+        return self.ranks.get(self.operator(node) if node.type in self.binary else node.type, ATOM)
+
+    def operator(self, node: Node) -> str:
+        operator = node.child_by_field_name("operator")
+        return operator.type if operator else ""
+
+    def string(self, node: Node) -> list[Item]:
+        return [('"' + self.text(node), node)]
+
+    def number(self, node: Node) -> list[Item]:
+        return [(self.spell_number(node), node)]
+
+    def spell_number(self, node: Node) -> str:
+        text = self.text(node).lower().replace("_", "")
+        if ("." in text or "e" in text) and len(text) < 100 and (match := _DECIMAL.fullmatch(text)):
+            whole, fraction, sign, exponent, suffix = match.groups("")
+            power = f"e{sign}{exponent}" if exponent.strip("0") else ""
+            text = f"{whole.lstrip('0') or 0}.{fraction}{power}{suffix}"
+        return text
+
+    def text(self, node: Node) -> str:
+        return self.between(node.start_byte, node.end_byte)
+
+    def between(self, start: int, end: int) -> str:
+        return self._data[start:end].decode(errors="replace")
+
+
+def children_of(node: Node) -> list[Node]:
+    """Without comments. The parser also calls code that it could not place an extra."""
+    return [child for child in node.children if not child.is_extra or child.is_error]
+
+
+def named(node: Node) -> list[Node]:
+    return [child for child in children_of(node) if child.is_named]
+
+
+def lines_of(node: Node) -> tuple[int, int]:
+    return node.start_point[0] + 1, node.end_point[0] + 1
+
+
+def unescape(text: str) -> str:
+    """A string's value, as far as formatters respell it."""
+    return _ESCAPE.sub(_unescaped, text) if "\\" in text else text
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    if digits := match[1] or match[2] or match[3]:
+        return chr(int(digits, 16))
+    return f"\2{match[4].upper()}" if match[4] else _ESCAPED.get(match[5], f"\2{match[5]}")
