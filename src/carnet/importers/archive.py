@@ -1,0 +1,32 @@
+"""The zip file that ChatGPT and Claude send as a data export."""
+
+import re
+import zipfile
+import zlib
+from pathlib import Path
+
+from carnet.domain.errors import BadInput
+from carnet.domain.record import Skipped
+from carnet.domain.text import plural
+from carnet.importers.shapes import read_data
+from carnet.importers.source import MAX_DATA_BYTES, Records, Source, check_size
+
+_CHATS = re.compile(r"(?:^|/)(conversations[\w-]{0,20}\.json)$", re.IGNORECASE)
+_FAULTS = (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
+
+
+def read(path: Path, source: Source) -> Records:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            files = [member for member in archive.infolist() if not member.is_dir()]
+            chats = [(m, found[1]) for m in files if (found := _CHATS.search(m.filename))]
+            check_size(path.name, sum(member.file_size for member, _ in chats), MAX_DATA_BYTES)
+            contents = [(name, archive.read(member)) for member, name in chats]
+    except _FAULTS:
+        raise BadInput(f"{path.name} is damaged or locked. Unpack it and import that.") from None
+    if not chats:
+        raise BadInput(f"{path.name} holds no conversations.json. Unpack it and import that.")
+    for name, data in contents:
+        yield from read_data(data, path / name, source)
+    if others := len(files) - len(chats):
+        yield Skipped(source.where(path), f"{plural(others, 'file')} beside the conversations.")

@@ -1,0 +1,119 @@
+"""Markdown's top-level blocks, and where one that is too long can be cut."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from typing import Literal
+
+from markdown_it import MarkdownIt
+
+Shape = Literal["heading", "prose", "bullets", "steps", "table", "code", "rule"]
+
+_SHAPES: dict[str, Shape] = {
+    "heading_open": "heading",
+    "bullet_list_open": "bullets",
+    "ordered_list_open": "steps",
+    "table_open": "table",
+    "fence": "code",
+    "code_block": "code",
+    "hr": "rule",
+}
+_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
+_BORDERS = tuple(map(re.compile, (r"\n\n", r"\n(?=\S)", r"\n", r"[.!?] |[。！？]", r"\s")))
+_MAX_REPEATED = 1000  # The longest table header or fence line that each piece repeats.
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    shape: Shape
+    start: int  # Index of its first line.
+    text: str  # As written; of a heading, only its words.
+    level: int = 0  # Of a heading.
+    items: tuple[int, ...] = ()  # Of a list: index of each top-level item's first line.
+
+
+def parse_blocks(lines: list[str]) -> list[Block]:
+    """Each block runs to the start of the next, so no line can fall between two."""
+    tokens = _parser(html=False).parse("\n".join(lines))
+    tops = [(n, token.map[0]) for n, token in enumerate(tokens) if token.map and not token.level]
+    blocks = []
+    for (first, start), (last, end) in pairwise([*tops, (len(tokens), len(lines))]):
+        shape = _SHAPES.get(tokens[first].type, "prose")
+        text = "\n".join(lines[start:end]).rstrip()
+        if shape == "heading":
+            words = tokens[first + 1].content
+            if "\n" in words:  # A paragraph above a rule, more likely than a title of many lines.
+                blocks.append(Block("prose", start, words))
+            else:
+                blocks.append(Block(shape, start, words, level=int(tokens[first].tag[1])))
+        else:
+            inner = tokens[first:last]
+            items = (t.map[0] for t in inner if t.map and t.level == 1 and t.tag == "li")
+            blocks.append(Block(shape, start, text, items=tuple(items)))
+    return blocks
+
+
+def code_lines(text: str) -> set[int]:
+    """Indexes of the lines in code blocks, at any depth."""
+    tokens = _parser(html=True).parse(text)
+    spans = (token.map for token in tokens if token.map and _SHAPES.get(token.type) == "code")
+    return {number for start, end in spans for number in range(start, end)}
+
+
+def cut_block(block: Block, *, aim: int, limit: int) -> Iterator[tuple[int, str]]:
+    """Pieces of about `aim` and at most `limit` characters, each with its first line's index."""
+    lines = block.text.split("\n")
+    before, after, start = "", "", block.start
+    if block.items:
+        borders = [*(item - start for item in block.items), len(lines)]
+        units = ["\n".join(lines[first:end]) for first, end in pairwise(borders)]
+    elif block.shape == "table" and len(lines) > 2 and len(lines[0] + lines[1]) < _MAX_REPEATED:
+        before, units, start = f"{lines[0]}\n{lines[1]}\n", lines[2:], start + 2
+    elif (fence := _FENCE.match(lines[0])) and len(lines) > 2 and len(lines[0]) < _MAX_REPEATED:
+        closed = lines[-1].strip().startswith(fence[1])
+        before, after = f"{lines[0]}\n", f"\n{fence[1]}"
+        units = ["\n".join(lines[1:-1] if closed else lines[1:])]
+    else:
+        units, limit = [block.text], aim
+    for group in pack(units, aim, "\n"):
+        for piece in cut_text(group, limit - len(before) - len(after)):
+            if piece.strip():
+                yield start, before + piece.lstrip("\n").rstrip() + after
+            start += piece.count("\n")
+        start += 1
+
+
+def cut_text(text: str, limit: int) -> Iterator[str]:
+    """Cut at paragraphs, else lines, else sentences, else words. The pieces add up to the text."""
+    start = 0
+    while len(text) - start > limit:
+        end = start + limit
+        for border in _BORDERS:
+            if ends := [found.end() for found in border.finditer(text, start + limit // 3, end)]:
+                end = ends[-1]
+                break
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def pack(units: Iterable[str], size: int, joint: str) -> Iterator[str]:
+    """Join neighbours for as long as they fit."""
+    group: list[str] = []
+    length = 0
+    for unit in units:
+        if group and length + len(unit) > size:
+            yield joint.join(group)
+            group, length = [], 0
+        group.append(unit)
+        length += len(unit) + len(joint)
+    if group:
+        yield joint.join(group)
+
+
+@cache
+def _parser(*, html: bool) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": html}).enable("table")
+    return parser.disable(["inline", "text_join", "reference"])

@@ -1,0 +1,63 @@
+"""What a Markdown file holds that is not for notes: comments and generated blocks."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import accumulate
+
+from carnet.importers.blocks import code_lines
+
+CODE_SPAN = re.compile(r"``[^\n]{1,500}?``|`[^`\n]{1,500}`")
+_OPENING = re.compile(rf"{CODE_SPAN.pattern}|<!--")
+_GENERATED = re.compile(r"<!-- ?(stashpad|carnet):(start|end)\b[^>\n]{0,200}>", re.IGNORECASE)
+_GAP = "\0"
+
+
+@dataclass(frozen=True, slots=True)
+class Visible:
+    """The lines that remain, each with its number in the file."""
+
+    lines: list[str]
+    numbers: list[int]
+    removed: list[tuple[int, str]]  # A line's number, and what stood there.
+
+
+def visible_lines(text: str) -> Visible:
+    kept: list[str] = []
+    removed: list[tuple[int, str]] = []
+    done = 0
+    text = text.replace(_GAP, "\ufffd")
+    for line, start, end, what in _hidden_spans(text) if "<!--" in text else ():
+        kept += text[done:start], _GAP + f"\n{_GAP}" * text.count("\n", start, end)
+        removed.append((line, what))
+        done = end
+    # A line that held only a comment goes altogether, so that the list around it stays one list.
+    lines = {
+        number: line.replace(_GAP, "").rstrip() if _GAP in line else line
+        for number, line in enumerate(("".join(kept) + text[done:]).split("\n"), 1)
+        if _GAP not in line or line.replace(_GAP, "").strip()
+    }
+    return Visible(list(lines.values()), list(lines), removed)
+
+
+def _hidden_spans(text: str) -> list[tuple[int, int, int, str]]:
+    code = code_lines(text)
+    starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    ends: dict[str, list[int]] = {}
+    for marker in _GENERATED.finditer(text):
+        if marker[2].lower() == "end":
+            ends.setdefault(marker[1].lower(), []).append(marker.end())
+    spans = []
+    position, last_close = 0, text.rfind("-->")
+    while (found := _OPENING.search(text, position)) and found.end() <= last_close:
+        start, position = found.span()
+        line = bisect_right(starts, start)
+        if found[0] != "<!--" or line - 1 in code:
+            continue
+        position, what = text.index("-->", position) + 3, "A comment."
+        if (opening := _GENERATED.match(text, start)) and opening[2].lower() == "start":
+            closings = ends.get(opening[1].lower(), [])
+            if (index := bisect_right(closings, position)) < len(closings):
+                position, what = closings[index], f"A block that {opening[1].title()} generated."
+        spans.append((line, start, position, what))
+    return spans

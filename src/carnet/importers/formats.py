@@ -1,0 +1,58 @@
+"""The way in: any file or folder as records."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+
+from carnet.domain.errors import BadInput
+from carnet.domain.record import Record
+
+FORMATS = (
+    *("jsonl", "text", "markdown", "carnet", "stashpad", "keepsake", "commonplace", "local-memo"),
+    *("epost", "claude-memory", "cursor", "copilot", "adr", "mcp-memory", "basic-memory", "mem0"),
+    *("chatgpt", "claude-chat"),
+)
+
+
+def read_records(
+    path: Path,
+    *,
+    format: str | None = None,
+    root: Path | None = None,
+    passphrase: Callable[[], str],
+) -> Iterator[Record]:
+    """Read a file or folder without changing it. The same source always gives the same records.
+
+    `root` is the project's root. `passphrase` is called at most once, and only for encrypted data.
+
+    Raises:
+        BadInput: While iterating, if nothing can be read. Any lesser fault is a `Skipped`.
+    """
+    from carnet.importers import folders, recognise
+    from carnet.importers.parts import within_limit
+    from carnet.importers.source import Source, unreadable
+
+    if format is not None and format not in FORMATS:
+        raise BadInput(f"There is no format {format!r}. Choose from: {', '.join(FORMATS)}.")
+    root = Path(os.path.realpath(root)) if root else None
+    path = _locate(path, root)
+    try:
+        is_folder = path.is_dir()
+    except OSError as error:
+        raise unreadable(path, error) from None
+    source = Source(path if is_folder else path.parent, root, cache(passphrase))
+    source.first_visit(path)
+    read = folders.read_folder if is_folder else recognise.read_file
+    for record in read(path, source, format):
+        yield from within_limit(record)
+
+
+def _locate(path: Path, root: Path | None) -> Path:
+    """The full path. Links inside the project stay: their names are the ones that agents load."""
+    path = Path(os.path.realpath(path.parent)) / path.name if ".." in path.parts else path
+    path = Path(os.path.normpath(path.absolute()))
+    for parent in path.parents:
+        if root and Path(os.path.realpath(parent)) == root:
+            return root / path.relative_to(parent)
+    return Path(os.path.realpath(path))

@@ -1,0 +1,99 @@
+"""Texts that are too long for one note, as linked parts."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from carnet.domain.handoff import Handoff
+from carnet.domain.memory import MAX_TEXT, Memory
+from carnet.domain.record import HandoffRecord, NoteRecord, Record
+from carnet.domain.text import shorten
+from carnet.importers.source import MAX_PROSE_BYTES
+
+_TITLE = 100
+_STEM = 64  # Leaves room for `-part-N` in an id of 80 characters.
+_ROOM = MAX_TEXT - 2 * _TITLE - 2 * _STEM
+_MAX_PARSED = MAX_PROSE_BYTES // 64  # Longer texts are cut without a look at their Markdown.
+
+
+def within_limit(record: Record) -> Iterator[Record]:
+    """The record itself, or its parts."""
+    if isinstance(record, NoteRecord):
+        history = tuple(part for version in record.history for part in _versions(version))
+        first, *others = _parts(record.memory)
+        yield replace(record, memory=first, history=history) if others or history else record
+        yield from (replace(record, memory=other, history=()) for other in others)
+    elif isinstance(record, HandoffRecord):
+        yield from (replace(record, handoff=part) for part in _handoff_parts(record.handoff))
+    else:
+        yield record
+
+
+def _parts(memory: Memory) -> list[Memory]:
+    if len(memory.text) <= MAX_TEXT:
+        return [memory]
+    parts = _named_parts(memory.id, memory.description, memory.text)
+    return [
+        replace(memory, id=name, text=text, supersedes=None if number else memory.supersedes)
+        for number, (name, text) in enumerate(parts)
+    ]
+
+
+def _versions(version: Memory) -> list[Memory]:
+    """An earlier version's parts all stay in the history of the note's first part."""
+    return [replace(part, id=version.id) for part in _parts(version)]
+
+
+def _handoff_parts(handoff: Handoff) -> list[Handoff]:
+    lists = {
+        "Completed": handoff.completed,
+        "Pending": handoff.pending,
+        "Decisions": handoff.decisions,
+        "Files": handoff.files,
+    }
+    listed = ("\n- ".join([f"{label}:", *items]) for label, items in lists.items() if items)
+    text = "\n\n".join(filter(None, [handoff.goal, handoff.text, *listed, handoff.context]))
+    if len(text) <= MAX_TEXT:
+        return [handoff]
+    bare = replace(handoff, goal="", completed=(), pending=(), decisions=(), files=(), context="")
+    return [replace(bare, id=name, text=part) for name, part in _named_parts(bare.id, None, text)]
+
+
+def _named_parts(name: str, title: str | None, text: str) -> Iterator[tuple[str, str]]:
+    title = shorten(" ".join((title or text.lstrip("# \n").partition("\n")[0]).split()), _TITLE)
+    stem = name
+    if not 0 < len(name) <= _STEM:
+        words = "-".join(re.findall("[a-z0-9]+", (name or title).lower()))[:40].strip("-")
+        stem = f"{words or 'note'}-{hashlib.sha256((name or text).encode()).hexdigest()[:8]}"
+    pieces = _cut(text)
+    names = [name or stem, *(f"{stem}-part-{n}" for n in range(2, len(pieces) + 1))]
+    for number, piece in enumerate(pieces, 1):
+        label = f"part {number} of {len(pieces)}"
+        if number < len(pieces):
+            label += f"; continues in {names[number]}"
+        if number == 1:
+            yield names[0], f"{piece}\n\n({label})" if len(pieces) > 1 else piece
+        else:
+            yield names[number - 1], f"{title} ({label}; begins in {names[0][:80]})\n\n{piece}"
+
+
+def _cut(text: str) -> list[str]:
+    from carnet.importers.blocks import cut_block, cut_text, pack, parse_blocks
+
+    if len(text) > _MAX_PARSED:
+        return [piece.strip("\n") for piece in cut_text(text, _ROOM) if piece.strip()]
+    units: list[str] = []
+    lead = ""  # Headings and introductions, which must not end a part.
+    for block in parse_blocks(text.split("\n")):
+        own = f"{'#' * block.level} {block.text}" if block.level else block.text
+        if (block.level or own.endswith(":")) and len(lead + own) < _ROOM // 8:
+            lead += f"{own}\n\n"
+            continue
+        room = _ROOM - len(lead)
+        pieces = [own]
+        if len(own) > room:
+            pieces = [piece for _, piece in cut_block(block, aim=room, limit=room)] or [""]
+        units += [lead + pieces[0], *pieces[1:]]
+        lead = ""
+    return list(pack(filter(None, [*units, lead.strip()]), _ROOM, "\n\n"))

@@ -1,0 +1,146 @@
+"""A Markdown document as passages that stand alone, each under the headings that lead to it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from carnet.domain.memory import MAX_TEXT
+from carnet.domain.text import shorten
+from carnet.importers.blocks import Block, cut_block, parse_blocks
+
+AIM = 700  # About one topic, and what a search result can show.
+_LOOSE = 1500  # Prose and bullets are cut past this. Steps, tables and code only when they must be.
+_SHORT = 100  # Less than this says little by itself, and joins its neighbour.
+_PREFIX = 90
+_MAX_HEADING = 200
+_MAX_LEAD = 400
+
+_FILE_TITLE = re.compile(r"(?:agents?|claude|gemini|readme|memory)(?:\.md)?", re.IGNORECASE)
+_LABEL = re.compile(r"(\*\*|__)[^\n]{1,80}\1:?|<[^/\n][^\n]{0,200}>")
+_LEANS_BACK = re.compile(
+    r"\W{0,4}(?:this|these|that|those|it|they|then|or|otherwise|instead|however|but|also|where"
+    r"|for example|for instance|e\.?g|examples?|good|bad|correct|incorrect|wrong|why"
+    r"|how to apply)\b",
+    re.IGNORECASE,
+)
+_SUBSTANCE = re.compile(r"</?\w{1,20}>|(\w)")
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    start: int  # Index of its first line.
+    text: str
+    problem: str | None = None  # Why it makes no note.
+
+
+def split_passages(lines: list[str], *, title: str | None = None) -> Iterator[Passage]:
+    """Every block goes into a passage, and every heading into the prefix of at least one."""
+    blocks = _with_statements(parse_blocks(lines))
+    if title and not any(b.level and b.text.lower() == title.lower() for b in blocks[:1]):
+        shape = Block("heading", 0, " ".join(title.split()))
+        blocks.insert(0, shape if len(title) <= _MAX_HEADING else Block("prose", 0, title))
+    trail: list[Block] = []
+    shown: set[Block] = set()
+    section: list[Block] = []
+    for block in [*blocks, Block("heading", len(lines), "", level=-1)]:
+        if block.shape != "heading":
+            section.append(block)
+            continue
+        for passage in _section_passages(section, _room(trail)):
+            if any(found[1] for found in _SUBSTANCE.finditer(passage.text)):
+                yield replace(passage, text=_prefix(trail, shown) + passage.text)
+                shown.update(trail)
+            else:
+                yield replace(passage, problem="Markup without words.")
+        section = []
+        while trail and trail[-1].level >= block.level:
+            if (heading := trail.pop()) not in shown and heading.text:
+                yield Passage(heading.start, heading.text, "A heading with no text under it.")
+        trail.append(block)
+
+
+def _with_statements(blocks: list[Block]) -> list[Block]:
+    """Take a heading as prose when it is a whole statement with nothing under it, or very long."""
+    result = []
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        empty = following is None or 0 < following.level <= block.level
+        statement = len(block.text) > _MAX_HEADING or (empty and len(block.text.split()) > 5)
+        if block.level and statement:
+            result += [replace(block, text=""), Block("prose", block.start, block.text)]
+        elif block.shape != "rule":
+            result.append(block)
+    return result
+
+
+def _room(trail: list[Block]) -> int:
+    return MAX_TEXT - sum(len(heading.text) + 3 for heading in trail)
+
+
+def _prefix(trail: list[Block], shown: set[Block]) -> str:
+    """The headings, less those that an earlier passage showed and that say little or crowd it."""
+    kept = [h for h in trail if h.text and not (h in shown and _FILE_TITLE.fullmatch(h.text))]
+    while len(kept) > 2 and kept[0] in shown and sum(len(h.text) for h in kept) > _PREFIX:
+        del kept[0]
+    names = [
+        shorten(h.text, _PREFIX // 2) if h in shown and h != kept[-1] else h.text for h in kept
+    ]
+    return " > ".join(name.rstrip(":：") for name in names) + ":\n" if names else ""
+
+
+def _section_passages(blocks: list[Block], room: int) -> Iterator[Passage]:
+    """Join short neighbours, and those that lean on what came before."""
+    held: Passage | None = None
+    for group in _groups(blocks):
+        for number, piece in enumerate(_pieces(group, room)):
+            if held is None:
+                held = piece
+                continue
+            size = len(held.text) + len(piece.text) + 2
+            leans = group[0].shape == "code" or _LEANS_BACK.match(piece.text)
+            dependent = leans or min(len(held.text), len(piece.text)) < _SHORT
+            if number == 0 and size <= (min(room, 2 * _LOOSE) if dependent else AIM):
+                held = replace(held, text=f"{held.text}\n\n{piece.text}")
+            else:
+                yield held
+                held = piece
+    if held:
+        yield held
+
+
+def _groups(blocks: list[Block]) -> Iterator[list[Block]]:
+    """Each block with the paragraphs that introduce it."""
+    group: list[Block] = []
+    for block in blocks:
+        if group:
+            last = group[-1]
+            announces = last.text.rstrip("*_").endswith((":", "：")) or _LABEL.fullmatch(last.text)
+            if last.shape != "prose" or len(group) > 3 or not (announces or block.shape != "prose"):
+                yield group
+                group = []
+        group.append(block)
+    if group:
+        yield group
+
+
+def _pieces(group: list[Block], room: int) -> Iterator[Passage]:
+    """A group as one passage or, if it is too long, as several that repeat its introduction."""
+    *leading, block = group
+    lead = "".join(f"{paragraph.text}\n\n" for paragraph in leading)
+    loose = block.shape in ("prose", "bullets")
+    whole = len(block.text) <= (_LOOSE if loose else room)
+    if whole and len(lead + block.text) <= room:
+        yield Passage(group[0].start, lead + block.text)
+        return
+    start = group[0].start
+    if len(lead) > _MAX_LEAD or whole:
+        for paragraph in leading:
+            yield from _pieces([paragraph], room)
+        sentence = re.split(r"(?<=[.!?])\s", lead.strip())[-1]
+        fits = len(sentence) <= min(_MAX_LEAD, room - len(block.text) - 2 if whole else room)
+        lead, start = f"{sentence}\n\n" if fits else "", block.start
+    if whole:
+        yield Passage(start, lead + block.text)
+        return
+    pieces = cut_block(block, aim=AIM if loose else _LOOSE, limit=room - len(lead))
+    for number, (first, text) in enumerate(pieces):
+        yield Passage(first if number else start, lead + text)

@@ -1,0 +1,87 @@
+"""Which reader a file needs, by its content and then its name."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+from carnet.importers.page import Page, parse_page
+from carnet.importers.source import Records, Source, read_head, read_text
+
+MARKDOWN_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".keepsake")
+RULE_FILES = (".cursorrules", ".windsurfrules", ".clinerules")
+
+_JSON_FORMATS = ("jsonl", "local-memo", "epost", "mcp-memory", "mem0", "chatgpt", "claude-chat")
+_PAGE_READERS = {
+    "markdown": "instructions",
+    "cursor": "instructions",
+    "copilot": "instructions",
+    "adr": "adr",
+    "basic-memory": "basic_memory",
+    "claude-memory": "claude_memory",
+    "carnet": "carnet_store",
+    "commonplace": "commonplace",
+    "keepsake": "keepsake",
+    "stashpad": "stashpad",
+}
+_JSON_START = re.compile(r'(?:[^\n]*\n\s*){0,3}?(?:\{\s*"|\[\s*(?:\{|"[^\n]*"\s*[,\]]|\]\s*$))')
+_MARKDOWN = re.compile(r"^(?:#{1,6} \S|---\n\w+:)", re.MULTILINE)
+
+
+def read_file(path: Path, source: Source, format: str | None) -> Records:
+    head = read_head(path)
+    suffix = path.suffix.lower()
+    if head.startswith("SQLite format 3"):
+        from carnet.importers.commonplace import read_database as read
+    elif head.startswith("PK\x03\x04"):
+        from carnet.importers.archive import read
+    elif format == "text":
+        from carnet.importers.plain import read
+    elif format in _JSON_FORMATS or suffix in JSON_SUFFIXES or _holds_json(path, head):
+        from carnet.importers.shapes import read
+    elif format or is_markdown(path) or (suffix != ".txt" and _MARKDOWN.search(head)):
+        return read_page(path, source, format)
+    else:
+        from carnet.importers.plain import read
+    return read(path, source)
+
+
+def read_page(path: Path, source: Source, format: str | None = None) -> Records:
+    page = parse_page(path, read_text(path), source)
+    module = import_module(f"carnet.importers.{_PAGE_READERS[format or _format_of(page)]}")
+    records: Records = module.read(page, source)
+    return records
+
+
+def is_markdown(path: Path) -> bool:
+    return path.suffix.lower() in MARKDOWN_SUFFIXES or path.name.lower() in RULE_FILES
+
+
+def _holds_json(path: Path, head: str) -> bool:
+    start = _JSON_START.match(head.strip())
+    return (
+        bool(start) and not is_markdown(path) and "```" not in head[: start.end() if start else 0]
+    )
+
+
+def _format_of(page: Page) -> str:
+    from carnet.importers.adr import is_decision_record
+
+    header, name = page.header, page.path.name.lower()
+    if "keepsake" in header or re.search("^<!-- keepsake:data -->", page.body, re.MULTILINE):
+        return "keepsake"
+    if page.body.startswith("STASHPAD-SEALED") or ("id" in header and "trust" in header):
+        return "stashpad"
+    if any(key in header for key in ("rev", "source_type", "valid_to", "pinned")):
+        return "carnet"
+    if "name" in header and "scope" in header and "type" in header:
+        return "commonplace"
+    if any(key in header for key in ("globs", "applyTo", "paths", "alwaysApply")):
+        return "markdown"
+    if "name" in header and ("type" in header or "type" in header.nested("metadata")):
+        return "claude-memory"
+    if is_decision_record(page):
+        return "adr"
+    if "permalink" in header and "title" in header and "type" in header:
+        return "basic-memory"
+    return "claude-memory" if name.endswith("memory.md") else "markdown"
