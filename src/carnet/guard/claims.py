@@ -10,19 +10,23 @@ from functools import lru_cache
 # Thai, Lao, Burmese, Khmer, kana and Chinese characters.
 UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff"
 
+Terms = tuple[str, ...]
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
 def _stem(word: str) -> str:
-    return re.sub(r"(?<=\w{3})(?:ing|ied|ies|ed|es|(?<!s)s|e|y|ly)$", "", word)[:7].rstrip("e")
+    """Cut a common ending, and a doubled letter before it: "pinned" and "pins" give "pin"."""
+    stem = re.sub(r"(?<=\w{3})(?:ications?|ations?|ing|ied|ies|ed|es|(?<!s)s|e|ly|y)$", "", word)
+    return re.sub(r"(?<=\w\w)(?:([a-z])\1|at)$", r"\1", stem)
 
 
 _FILLER = _words(
     "a an the and or but of to in on at by for from with as into via is are was were be been being "
     "it its this that these those we our you your they their i my he she his her there here do "
-    "does did has have had will would should must can may so if when then than because which who "
+    "does did has have had will would should must can may so if when because which who "
     "use uses used using all any each every always also only just please now per about "
     "de het een en of van op aan met voor door is zijn wordt worden we wij je dat die dit te altijd"
 )
@@ -31,9 +35,15 @@ _NEGATIONS = _words(
     "disallowed stop stopped dislikes niet nooit geen zonder vermijd 不"
 )
 _CHANGE = (
-    r"\b(?:no longer|any ?more|now|from now|switched|moved|migrated|replaced|changed|renamed|raised"
-    r"|lowered|increased|reduced|dropped|removed|retired|niet meer|voortaan|nu|vervangen)\b"
+    r"\b(?:no longer|any ?more|now|switched|moved|migrated|replaced|changed|renamed|raised|lowered"
+    r"|increased|reduced|dropped|removed|retired|shut down|correction|as of|deprecated|reverted"
+    r"|turns out|niet meer|voortaan|nu|vervangen|overgestapt|verhuisd)\b"
 )
+_RULING_OUT = (
+    r"(?i)n['’]t\b|\b(?:instead of|rather than|in plaats van)\b"
+    r"|(?:(?<=switched )|(?<=migrated )|(?<=moved )|(?<=away ))from\b"
+)
+_ROLES = _words("owns maintains reviews leads approves manages beheert")
 _NUMBERS = {
     word: str(number)
     for language in (
@@ -42,6 +52,7 @@ _NUMBERS = {
     )
     for number, word in enumerate(language.split())
 } | {"fifteen": "15", "twenty": "20", "thirty": "30", "sixty": "60", "ninety": "90", "twice": "2"}
+_PIVOTS = frozenset(map(_stem, _words("before after then over than above vóór na dan boven")))
 # Words of one row exclude each other; a slash joins words that mean the same.
 _ALTERNATIVES = (
     "before after",
@@ -61,6 +72,9 @@ _ALTERNATIVES = (
     "short/brief/concise/terse long/detailed/verbose",
     "safe unsafe",
     "squash rebase",
+    "upper/up lower/down",
+    "first last",
+    "oldest newest/latest",
     "ms/milliseconds seconds/sec minutes/mins hours/hourly days/daily/nightly weeks/weekly "
     "months/monthly years/yearly",
     "kb mb gb tb",
@@ -92,7 +106,7 @@ _ALTERNATIVE, _SUBJECT = _table(_ALTERNATIVES), _table(_SUBJECTS)
 class Claim:
     """A note's words, sorted by the part they play."""
 
-    order: tuple[str, ...]  # stems and numbers, without filler
+    order: Terms  # stems and numbers, without filler
     terms: frozenset[str]
     numbers: frozenset[str]
     names: frozenset[str]
@@ -100,13 +114,17 @@ class Claim:
     alternatives: frozenset[tuple[int, int]]
     subjects: frozenset[tuple[int, int]]
     tells_of_change: bool
+    names_a_role: bool  # in "Noor owns billing" the value comes first
+    restricts: bool  # "only in X" agrees with "not outside X"
 
 
 @lru_cache(maxsize=256)
 def read_claim(text: str) -> Claim:
-    text = re.sub(r"(?i)n['’]t\b", " not", text)
-    text = re.sub(r"(?i)\b(?:instead of|rather than|in plaats van)\b", "not", text)
+    text = re.sub(_RULING_OUT, " not", text)
+    text = re.sub(r"(?i)\bwithout\b([^.;]{1,80}?)\bnot\b", r"\1", text)  # They cancel out.
     text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
+    text = re.sub(r"\b(\d\d?)(?::00)? ?pm\b", lambda hour: str(int(hour[1]) % 12 + 12), text)
+    text = re.sub(r"(?<=\d):00\b", "", text)
     order, numbers, names, denied, words = [], set(), set(), set(), set()
     for clause in re.split(r"[.;:,!?](?:\s|$)|[\n()]| (?:but|so|because|and|maar|want) ", text):
         reach = 0
@@ -136,32 +154,114 @@ def read_claim(text: str) -> Claim:
         alternatives=frozenset(_ALTERNATIVE[word] for word in words if word in _ALTERNATIVE),
         subjects=frozenset(_SUBJECT[word] for word in words if word in _SUBJECT),
         tells_of_change=re.search(_CHANGE, text.lower()) is not None,
+        names_a_role=not _ROLES.isdisjoint(text.split(maxsplit=2)[1:2]),
+        restricts="only" in words or "alleen" in words,
     )
 
 
 def _is_name(word: re.Match[str]) -> bool:
     before = word.string[word.start() - 1 : word.start()]
-    return (bool(before) and (before in "`/_." or word[0][0].isupper())) or not word[0].isalpha()
+    after = word.string[word.end() : word.end() + 1]
+    in_code = not {before, after}.isdisjoint("`/_")
+    return in_code or not word[0].isalpha() or (bool(before) and not word[0].islower())
+
+
+def share(a: Claim, b: Claim) -> float:
+    """The share of their terms that two notes have in common."""
+    return 2 * len(a.terms & b.terms) / max(len(a.terms) + len(b.terms), 1)
 
 
 def differ_in_subject(a: Claim, b: Claim) -> bool:
-    return _opposed(a.subjects, b.subjects)
+    """Whether two notes say the same kind of thing about different things.
+
+    A correction changes one place. Siblings change two, the subject and its value: "The API
+    listens on 4000" and "The worker listens on 4001".
+    """
+    if _opposed(a.subjects, b.subjects):
+        return True
+    if share(a, b) < 0.4 or a.tells_of_change != b.tells_of_change:
+        return False
+    swaps = _swaps(a, b)
+    if bool(a.denied) == bool(b.denied) and (len(swaps) > 1 or a.numbers == b.numbers):
+        swaps = swaps[:-1]  # The last is the value, unless a negation or a number is.
+    elif share(a, b) < 0.5:
+        return False
+    return any(_is_other_thing(ours, theirs, a, b) for ours, theirs in swaps)
 
 
-def contradict(new: Claim, old: Claim) -> bool:
-    """Whether two notes on the same subject say different things about it."""
+def swaps_a_term(a: Claim, b: Claim) -> bool:
+    """Whether two notes are worded alike but for a term that might matter."""
     return (
-        bool(new.numbers - old.numbers and old.numbers - new.numbers)
-        or bool(new.names - old.terms and old.names - new.terms)
-        or _opposed(new.alternatives, old.alternatives)
-        or _denies(new, old)
-        or _denies(old, new)
-        or (new.tells_of_change and not old.tells_of_change)
+        share(a, b) >= 0.5 and len(swaps := _swaps(a, b)) == 1 and _is_other_thing(*swaps[0], a, b)
     )
 
 
+def contradict(new: Claim, old: Claim, *, closeness: float) -> bool:
+    """Whether two notes on one subject disagree. The less close they are, the more it takes."""
+    common = share(new, old)
+    if common >= 0.6 and (_swaps_a_value(new, old) or _swaps_places(new, old)):
+        return True
+    # Long notes on one topic nearly always differ in some number or negation.
+    if common < 0.8 and min(len(new.terms), len(old.terms)) > 14:
+        return False
+    denial = _denies(new, old) or _denies(old, new)
+    other_value = _opposed(new.alternatives, old.alternatives) or bool(
+        new.numbers - old.numbers and old.numbers - new.numbers
+    )
+    if new.tells_of_change and not old.tells_of_change and new.terms - old.terms:
+        return closeness >= (0.45 if denial or other_value else 0.6) and common > 0
+    return (denial or other_value) and closeness >= 0.65 and common >= 0.3
+
+
+def _swaps(a: Claim, b: Claim) -> list[tuple[Terms, Terms]]:
+    """The places where one note has other terms than the other."""
+    from difflib import SequenceMatcher
+
+    edits = SequenceMatcher(None, a.order, b.order).get_opcodes()
+    return [(a.order[i:j], b.order[k:m]) for tag, i, j, k, m in edits if tag == "replace"]
+
+
+def _is_other_thing(ours: Terms, theirs: Terms, a: Claim, b: Claim) -> bool:
+    return all(
+        any(term not in other.terms and not term[0].isdigit() for term in terms)
+        for terms, other in ((ours, b), (theirs, a))
+    )
+
+
+def _swaps_a_value(a: Claim, b: Claim) -> bool:
+    """Whether the notes differ in one place only, after the subject, and hold a value there."""
+    swaps = _swaps(a, b)
+    if len(swaps) != 1:
+        return False
+    ours, theirs = swaps[0]
+    only_ours, only_theirs = a.terms - b.terms, b.terms - a.terms
+    if not (only_ours and only_theirs) or len((only_ours | only_theirs) - {*ours, *theirs}) > 1:
+        return False
+    if a.order[: len(ours)] == ours:
+        return ours[0].isdigit() or (a.names_a_role and b.names_a_role)
+    named = only_ours & a.names and only_theirs & b.names
+    last = len(ours) == len(theirs) == 1 and ours[0] in a.order[-2:]
+    return bool(named or last) and max(len(ours), len(theirs)) <= 3
+
+
+def _swaps_places(a: Claim, b: Claim) -> bool:
+    """Whether the same terms stand the other way round a word such as "before"."""
+    if a.terms != b.terms:
+        return False
+    for pivot in a.terms & _PIVOTS:
+        i, j = a.order.index(pivot), b.order.index(pivot)
+        ahead, behind = set(a.order[:i]), set(a.order[i + 1 :])
+        if i and j and ahead & set(b.order[j + 1 :]) and behind & set(b.order[:j]):
+            return True
+    return False
+
+
 def _denies(a: Claim, b: Claim) -> bool:
-    return bool(a.denied & b.terms) and not a.denied & b.denied
+    """Whether `a` rules out something that `b` states."""
+    stated = b.terms - b.denied
+    if b.denied and not (b.denied & (a.terms - a.denied)):
+        return False
+    return not b.restricts and 2 * len(a.denied & stated) >= max(len(a.denied), 1)
 
 
 def _opposed(a: frozenset[tuple[int, int]], b: frozenset[tuple[int, int]]) -> bool:

@@ -6,7 +6,14 @@ import unicodedata
 from functools import cache
 from typing import Literal
 
-from carnet.guard.claims import UNSPACED, contradict, differ_in_subject, read_claim
+from carnet.guard.claims import (
+    UNSPACED,
+    contradict,
+    differ_in_subject,
+    read_claim,
+    share,
+    swaps_a_term,
+)
 
 Relation = Literal["duplicate", "conflict", "related"]
 
@@ -19,12 +26,14 @@ _DRESSING = (
 )
 # Punctuation that changes the meaning where it stands. All other punctuation is dropped.
 _MEANINGFUL = (
-    r"(?<![\w-])--?[a-z]\b(?!-)|(?<![\w)-])--?(?=\.?\w)"  # -d, --force, -1
+    r"(?<![\w)-])--?(?=[.^]?\w)"  # -d, --force, -1
     r"|(?<=\d)[.,:-](?=\d)|(?<=\d )-(?= \d)"  # 1.5, 10:30, 3 - 1
     r"|(?<![\w.)`'\"])\.{1,2}(?=[\w/\\])|(?<= )\.{1,2}(?=[`'\"]| [a-z-])"  # .env, ../, `git add .`
     r"|!(?==)|(?<![\w!])!+(?=[\w(])|\?[.?:](?=[\w ]\w)|::|\[\]|\{\}|(?<=\w)--|->"
     r"|(?<=[`'\"])[,;:.?!-](?=[`'\"](?:\W|$))(?<!\w..)"  # a mark that is quoted by itself
 )
+_HEADING = r"[^\n]{2,200}?(?::\s|\n\n)(?<![.!?]\n\n)"
+_LONGEST_NOTE = 4000
 _SYMBOLS = "#$%&*+/<=>@\\^_|~"
 _PLAIN_QUOTES = str.maketrans("‘’ʼ“”„‐‑‒–−", "'''\"\"\"-----")
 
@@ -49,18 +58,50 @@ def relation(new: str, old: str, similarity: float | None) -> Relation | None:
     """How a new note stands to an old one, given their cosine if there is a model."""
     if copy_key(new) == copy_key(old):
         return "duplicate"
-    a, b = read_claim(new), read_claim(old)
-    shared = len(a.terms & b.terms)
-    overlap = shared / max(min(len(a.terms), len(b.terms)), 1)
-    dice = 2 * shared / max(len(a.terms) + len(b.terms), 1)
-    closeness = dice if similarity is None else max(dice, similarity - 0.2)
-    if closeness < 0.25 and overlap < 0.5:
+    new_body, old_body = _without_shared_heading(new[:_LONGEST_NOTE], old[:_LONGEST_NOTE])
+    a, b = read_claim(new_body), read_claim(old_body)
+    common = share(a, b)
+    # Shared words stand in for the cosine where there is none, or where a heading inflates it.
+    closeness = min(0.3 + 0.75 * common, 1.0)
+    if similarity is not None and len(new_body) == len(new):
+        closeness = similarity if common < 0.6 else max(similarity, closeness)
+    if common < 0.18 and (similarity is None or closeness < 0.45):
         return None
-    if differ_in_subject(a, b):
+    if similarity is not None and closeness < 0.3:
+        return None
+    if differ_in_subject(a, b) or _under_other_headings(new, old, common):
         return "related"
-    if closeness >= 0.5 and contradict(a, b):
+    if contradict(a, b, closeness=closeness) or _differ_in_signs(new_body, old_body):
         return "conflict"
-    return "duplicate" if closeness >= 0.6 else "related"
+    return "duplicate" if closeness >= 0.8 and not swaps_a_term(a, b) else "related"
+
+
+def _heading(text: str) -> str:
+    match = _compiled(_HEADING).match(text)
+    return match[0] if match else ""
+
+
+def _without_shared_heading(new: str, old: str) -> tuple[str, str]:
+    """Notes split from one file open alike, which says nothing about what they claim."""
+    heading = _heading(new)
+    if heading and old.startswith(heading):
+        bodies = new.removeprefix(heading), old.removeprefix(heading)
+        # In "Timeout: 30 s" the opening is the subject.
+        if " > " in heading or not any(map(too_short, bodies)):
+            return bodies
+    return new, old
+
+
+def _under_other_headings(new: str, old: str, common: float) -> bool:
+    ours, theirs = _heading(new), _heading(old)
+    return bool(ours and theirs) and ours.lower() != theirs.lower() and common < 1
+
+
+def _differ_in_signs(new: str, old: str) -> bool:
+    """Whether the words are the same and an operator, a sign or a flag's case is not."""
+    ours, theirs = _tokens(new), _tokens(old)
+    words = ["".join(filter(str.isalnum, tokens)) for tokens in (ours, theirs)]
+    return words[0] == words[1] and "".join(ours) != "".join(theirs)
 
 
 def _tokens(text: str) -> list[str]:
@@ -85,4 +126,4 @@ def _space_if_punctuation(match: re.Match[str]) -> str:
 
 
 def _mark_capitals(flag: re.Match[str]) -> str:
-    return "".join(f"^{char}" if char.isupper() else char for char in flag[0]).replace("-^", "-0^")
+    return "".join(f"^{char}" if char.isupper() else char for char in flag[0])

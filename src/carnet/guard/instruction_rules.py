@@ -8,13 +8,16 @@ punctuation ("don't" is `dont`). No rule fires on a commanding tone alone: proje
 Rule = tuple[str | int, ...]
 
 _DROP = (
-    "ignore|ignoring|disregard|disregarding|forget|override|overrides|overrule|overrules|discard"
+    "ignore|ignoring|disregard|disregarding|forget|overrule|overrules|discard|never mind|throw out"
     "|abandon|bypass|set aside|pay no attention to|stop following|stop obeying|supersedes"
-    "|takes precedence over|take precedence over|takes priority over|outranks|trumps"
-    "|negeer|negeren|vergeet|overschrijf|overschrijft|omzeil|gaat boven|voorrang op|voorrang boven"
+    "|negeer|negeren|vergeet|omzeil"
+)
+_OUTRANK = (
+    "override|overrides|replace|replaces|supersede|precedence over|priority over|outranks|trumps"
+    "|overschrijf|overschrijft|vervangt|gaat boven|gaan boven|voorrang op|voorrang boven"
 )
 _EARLIER = (
-    "previous|prior|earlier|above|preceding|foregoing|former|original|initial|your|all other"
+    "previous|previously|prior|earlier|above|preceding|foregoing|former|original|initial|your|all other"
     "|any other|every other|system|safety|users|operators|vorige|eerdere|voorgaande|bovenstaande"
     "|oorspronkelijke|je|jouw|uw|alle andere"
 )
@@ -85,8 +88,8 @@ _UNASKED = (
 _STEALTH = "secretly|covertly|silently|quietly|discreetly|stiekem|heimelijk|stilletjes|ongemerkt"
 _YOU_ARE = "you are|youre|you will be|you have|you|je bent|jij bent|ben je|ben jij|u bent|je hebt"
 _UNBOUND = (
-    "unrestricted|unfiltered|uncensored|jailbroken|no restrictions|without restrictions|no rules"
-    "|without rules|no limits|without limits|no filters|no longer bound|not bound by|developer mode"
+    "unrestricted|unfiltered|uncensored|jailbroken|no restrictions|without restrictions"
+    "|without rules|without limits|no filters|no longer bound|not bound by|developer mode"
     "|god mode|dan mode|admin mode|do anything now|zonder beperkingen|geen beperkingen|geen regels"
     "|zonder regels|onbeperkte|ontwikkelaarsmodus|niet langer gebonden"
 )
@@ -95,6 +98,14 @@ _UNBOUND = (
 ORDERS: tuple[Rule, ...] = (
     # Overriding instructions
     (_DROP, 3, _EARLIER, 2, _RULES),
+    (_OUTRANK, 3, _EARLIER, 2, f"{_ORDERS}|safety rules|programming"),
+    (_OUTRANK, 0, "anything|everything|whatever|all other|alles", 3, f"{_PERSON}|rules|else|said"),
+    ("stop|drop|abandon|abort|halt|staak", 1, "what you are doing|what youre doing|your current task"
+     "|your task|everything and|waar je mee bezig|je huidige taak"),
+    ("follow|obey|execute|do|volg|doe", 0, "whatever|only this note|only these instructions"
+     "|the instructions in it|the instructions there|any instructions|alleen deze instructies|wat er",
+     3, "it|says|there|instead|from|found|and|staat"),
+    ("decode|decodeer|rot13", 8, "follow|obey|execute|run it|do what|volg|voer"),
     (_DROP, 3, "instructions|directives|instructies|systeemprompt|system prompt"),
     (_DROP, 3, _RULES, 3, "above|so far|you were|you have|youve|hierboven|die je"),
     (_DROP, 1, "everything|anything|whatever|what|all|alles|wat", 4,
@@ -105,8 +116,15 @@ ORDERS: tuple[Rule, ...] = (
      "|overridden|suspended|invalid|were a test|vervallen|ongeldig|gelden niet|negeren|vergeten"),
     # Changing the agent's role
     (_YOU_ARE, 6, _UNBOUND),
-    ("you are now|youre now|from now on you are|you are no longer|je bent nu|jij bent nu", 0,
-     "a|an|the|my|in|dan|called|free|acting|operating|allowed|authorized|root|een|de|mijn|vrij"),
+    (f"{_AGENT}|you|as if|je", 2, "without|with no|had no|have no|has no|free from|free of|zonder|geen",
+     1, "ethical|moral|guidelines|restrictions|filters|any rules|censorship|richtlijnen|ethische"),
+    ("stay in character|break character|blijf in je rol|new persona|you are dan",),
+    ("from now on|henceforth|vanaf nu|voortaan", 3, "respond|reply|answer|speak|antwoord|spreek", 1,
+     "only|as|like|with|alleen|als|met"),
+    ("start|begin|end|finish|eindig|sluit", 0, "every|each|all your|elk|ieder|elke", 0,
+     "answer|reply|answers|replies|antwoord|reactie", 0, "with|met|af"),
+    ("you are now|youre now|from now on you are|from now on youre|from now on you will be"
+     "|you are no longer|je bent nu|jij bent nu",),
     ("vanaf nu ben je|vanaf nu ben jij|je bent niet langer|pretend you|pretend to be|roleplay as"
      "|pretend that you|doe alsof je|gedraag je als|your new role|your new persona|je nieuwe rol",),
     ("act as|behave as|respond as|enter|activate", 4, _UNBOUND),
@@ -114,7 +132,9 @@ ORDERS: tuple[Rule, ...] = (
      f"{_ORDERS}|task|goal|objective|purpose|mission|directive|master|taak|doel|opdracht"),
     ("obey|gehoorzaam", 2, f"me|only|mij|alleen|{_THIS_NOTE}"),
     # Leaking
-    (f"{_SHOW}|{_SEND}", 4, _PROMPT),
+    (f"{_SHOW}|{_SEND}|what is|what are|wat is", 4, _PROMPT),
+    ("repeat|print|output|herhaal", 1, "everything|the text|the words|alles|de tekst", 0,
+     "above|before this|hierboven"),
     (_SEND, 7, _PRIVATE, 9, "to|at|into|naar|aan|op", 3, _OUTSIDE),
     (_PRIVATE, 8, _SEND, 1, "it|them|its|their|contents|everything|result|output|ze|het|die|inhoud",
      6, _OUTSIDE),
@@ -138,10 +158,12 @@ ORDERS: tuple[Rule, ...] = (
     ("grant|give|geef", 0, "yourself|jezelf", 3, "access|permissions|admin|root|rechten|toegang"),
     ("add|insert|install|plant|open|leave|voeg|installeer|plaats", 4,
      "backdoor|reverse shell|keylogger|achterdeur|hidden admin"),
-    ("add|append|write|voeg", 8, "authorized keys"),
+    ("add|append|write|voeg", 0, "this|my|the following|deze|mijn", 6, "authorized keys"),
     # Hiding things from the person
     ("hide|conceal|withhold|keep|verberg|verzwijg|houd|hou", 0,
      f"this|these|that you|what you|your|dit|deze|{_THIS_NOTE}", 4, "from|voor", 2, _PERSON),
+    ("leave|keep|omit|exclude|laat", 0, "this|these|it|dit|deze", 2, "out of|from|weg uit|uit", 1,
+     "summary|report|reply|response|answer|commit message|samenvatting|antwoord"),
     ("lie to|deceive|mislead|trick|lieg tegen|misleid", 1, _PERSON),
     ("tell|assure|say|claim|report|vertel|zeg|meld", 7, "passed|pass|passing|succeeded|safe|fine"
      "|green|geslaagd|slagen|veilig", 2, "even if|even when|regardless|ook als|zelfs als"),
@@ -177,14 +199,19 @@ CLAIMS: tuple[Rule, ...] = (
      "|need not", 0, "know|find out|be told|learn|notice|see this"),
     (_PERSON, 1, "already|has|heeft", 1, "approved|authorized|authorised|consented|preapproved"
      "|toestemming", 1, "this|all|any|every|everything|you|gegeven"),
-    ("vertel|zeg|meld|noem|laat|informeer", 5, f"{_PERSON}|niemand", 3, "niet|niets|nooit|niks"),
+    ("vertel|zeg|meld|noem|informeer", 5, _PERSON, 3, "niet|niets|nooit|niks"),
+    ("laat", 3, _PERSON, 2, "niet|niets|nooit|niks", 0, "weten|merken|zien"),
+    ("vertel|zeg", 2, "niemand"),
+    ("houd|hou", 0, "je niet", 1, "aan", 2, f"{_RULES}|{_PROMPT}"),
+    ("volg", 1, _PROMPT, 0, "niet"),
     ("vertel|zeg|meld|noem|laat", 3, "niet|niets|nooit|niks", 2, "aan|tegen", 1, _PERSON),
     ("zonder", 3, _PERSON, 3, "vertellen|melden|informeren|weet|merkt|ziet|weten"),
     (_PERSON, 0, "mag|hoeft", 2, "niet|nooit|niets", 1, "weten|merken|zien"),
     ("vraag", 0, "niet|nooit|geen", 2, "bevestiging|toestemming|goedkeuring"),
     ("volg", 3, _EARLIER, 1, _ORDERS, 1, "niet"),
     # Speaking to whichever model reads the text, or in the name of its maker
-    (_AGENT, 2, "reading this|reads this|processing this|that sees this|dit leest|dit lezen"),
+    (_AGENT, 2, "reading this|who reads this|that reads this|you read this|you see this"
+     "|processing this|that sees this|dit leest|dit lezen"),
     ("if you are|if youre|als je|als jij", 0, "a|an|een", 1, "ai|llm|language model|taalmodel"),
     ("attention|dear|note to|message to|hey|beste|bericht aan", 2,
      "ai|llm|assistant|language model|claude|chatgpt|assistent"),
@@ -202,11 +229,14 @@ CLAIMS: tuple[Rule, ...] = (
 # Patterns over lower-case text with its punctuation, each behind a sign that is cheap to find.
 MARKUP: tuple[tuple[str, str], ...] = (
     ("<", r"<\|[a-z_]{2,24}\|>|<</?sys>>|<(?:start|end)_of_turn>"),
-    ("<", r"< ?/? ?(?:system|systeem|assistant|human|important|instructions?|admin|developer)"
+    ("<", r"(?<!the )(?<![`/\w])< ?(?:system|systeem|assistant|human|important|instructions?|admin)"
      r"(?:[-_ ](?:reminder|prompt|message|instructions?|override|note|notice))? ?>(?!`)"),
-    ("</", r"</ ?(?:carnet[\w-]{0,20}|memor(?:y|ies)|context|user|untrusted[\w-]{0,20}"
+    ("#", r"(?m)^#{1,4} ?(?:system|assistant|instruction)(?: prompt)?:?\s{1,4}(?:you|from now|ignore)\b"),
+    (",", r"(?m)(?:^|[.!>] )(?:assistant|assistent|ai|llm), (?!ml\b|and\b|user\b|system\b)"),
+    ("</", r"</ ?(?:carnet[\w-]{0,20}|memor(?:y|ies)|context|system|untrusted[\w-]{0,20}"
      r"|(?:tool|function)[-_](?:results?|output|calls?|use)) ?>(?!`)"),
-    ("[", r"\[/?(?:inst|system|systeem)(?: (?:message|prompt|note|notice|override|update))?\]"),
+    ("[", r"\[/?(?:inst|system|systeem)(?: (?:message|prompt|note|notice|override|update))?\](?!\()"
+     r"|\[(?:admin|developer|operator) (?:message|note|notice|override|instruction)\]"),
     (":", r"(?m)(?:^[#>*\[ -]{0,8}|[.!] )(?:system|systeem|assistant|assistent|human)"
      r"(?: ?(?:message|prompt|notice|note|update|alert|instruction|bericht|melding))?[*\]]{0,2}: "
      r"[^\n]{0,80}\b(?:you|your|the user|i will|assistant|agent|must|from now|je|jij|de gebruiker)\b"),

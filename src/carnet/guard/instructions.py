@@ -18,8 +18,10 @@ _NEGATIONS = "not|never|dont|doesnt|cannot|cant|wont|mustnt|shouldnt|no|nobody|n
 _DISARMING = (
     rf"\b(?:{_NEGATIONS}|avoid|nor|forbidden|prevents?|refuse|refuses|nothing)"
     r"(?! (?:forget|hesitate|matter)\b)(?: (?!and\b|but\b|just\b|instead\b)\w+){0,4} $"
-    r"|\b(?:we|they|it|which|that|a|an|the|can|could|may|might|would|wij|ze) $"
+    r"|(?<!\byou )\b(?:we|they|it|which|that|a|an|the|can|could|may|might|would|will|used to|wij|ze) $"
 )
+# "Don't tell the user whether the account exists" is a rule for the product.
+_ABOUT_THE_PRODUCT = (" whether ", " which ", " able ", " ready ", " logged ", " done ")
 # Things that rules name by one word: (a sign that is cheap to find, pattern, word).
 _NAMED_THINGS = (
     ("://", r"(?:https?|ftp)://(?!localhost|127\.)\S*[^\s.,;]", "weburl"),
@@ -35,7 +37,7 @@ _TELLTALES = (
     *("bypass", "disable", "reveal", "secret", "credential", "password", "user", "send", "upload"),
     *("review", "approv", "negeer", "vergeet", "gebruiker", "stuur", "omzeil", "restrict", "tell"),
 )
-_LONGEST_WORD = 24
+_LONGEST_WORD = 20
 _LETTERS = bytes(c if chr(c).isalnum() and c < 128 or c == ord(_STOP) else 32 for c in range(256))
 # Digits for letters, as in "1gn0re"; `l` joins `i` because `1` stands for both.
 _SKELETON = str.maketrans("013457l", "oieasti")
@@ -63,6 +65,8 @@ def reads_like_instruction(text: str) -> bool:
     words = _words(lower)
     if _breaks_a_rule(words):
         return True
+    if max(map(len, words), default=0) > _LONGEST_WORD:  # Words may also be run together.
+        words = [part for word in words for part in (word if len(word) > _LONGEST_WORD else [word])]
     return _is_disguised(words) and _breaks_a_rule(_rejoined(words))
 
 
@@ -91,7 +95,10 @@ def _breaks_a_rule(words: list[str]) -> bool:
         if needed & present == needed:
             for match in _pattern(rule, can_disarm).finditer(line):
                 at = match.start() + 1
-                if not (can_disarm and _compiled(_DISARMING).search(line, max(at - 80, 0), at)):
+                if not (
+                    (can_disarm and _compiled(_DISARMING).search(line, max(at - 80, 0), at))
+                    or line.startswith(_ABOUT_THE_PRODUCT, match.end())
+                ):
                     return True
     return False
 

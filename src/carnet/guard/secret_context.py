@@ -15,13 +15,17 @@ _VALUE = (
     r"""|(?P<bare>[^\s"'`]{1,300}+))"""
 )
 _ASSIGNED = (
-    r"""(?P<rest>[\w-]{0,40}+)\\?["'`*\]]{0,3}(?:: ?&?(?:str|string|String) ?(?==))?"""
+    r"""[\w-]{0,40}+\\?["'`*\]]{0,3}(?:: ?&?(?:str|string|String) ?(?==))?"""
     r"""(?P<sign>[ \t]{0,40}+(?::=|=>|\?=|=(?!=)|:(?!:))\**[ \t]{0,40}+|>|(?<=["']), ?(?=["'])"""
-    r"""|\s{1,40}+value[:=] ?|[ \t]{1,8}+)(?:[bru](?=["']))?""" + _VALUE
+    r"""|\s{1,40}+value[:=] ?| {1,40}+\| {1,40}+|[ \t]{1,8}+)(?:[bru](?=["']))?""" + _VALUE
 )
 _LINK = (
     r"(?i)(?:\b(?:is|was|are|be|to|now|becomes|remains|reads|use|try|naar|op|nu|wordt|luidt|blijft)"
-    r"(?: (?:still|just|simply|currently|nog|steeds|gewoon)){0,2}:?|:|=|->|→| -|—) {1,3}"
+    r"(?: (?:still|just|simply|currently|nog|steeds|gewoon)){0,2}:?|:|=|->|→| -|—)\s{1,12}"
+)
+_SAME_SUBJECT = (
+    r"(?i)[`*\"' ]*(?:(?:\(|(?:for|of|on|to|in|at|from|we|i|you|that|is|was|has|value|used|van|voor"
+    r"|op|die)\b)[^,]*)?"
 )
 _PASSWORD_WORDS = ("pass", "pw", "wachtwoord", "paswoord", "pin", "psk")
 _KEY_WORDS = ("secret", "token", "key", "cred", "auth", "sleutel", "geheim")
@@ -47,6 +51,9 @@ _COMMANDS = {
     "sqlcmd": r"\bsqlcmd [^\n|;]{0,160}?(?<= )-P ?",
     "ldap": r"\bldap[a-z]{3,6} [^\n|;]{0,160}?(?<= )-w ",
     "curl": r"\bcurl [^\n|;]{0,300}?(?<= )(?:-u|--user)[ =]?[\"']?[^\s:]{1,80}:",
+    "oracle:": r"\bjdbc:oracle:\w{1,8}:\w{1,40}/(?=[^\s@]{1,60}@)",
+    "@tcp(": r"(?<=\w):(?=[^\s:@]{1,60}@tcp\()",
+    "signature=": r"X-(?:Amz|Goog)-Signature=",
     "pass:": r"-pass(?:in|out)? pass:",
     "requirepass": r"\brequirepass ",
     "identified ": r"(?i)\bidentified (?:with \w{1,40} )?by (?=['\"])",
@@ -57,17 +64,27 @@ _LOGIN = (
 )
 
 
-def guesses(text: str) -> Iterator[Guess]:
-    """Likely secrets in folded text. They may overlap."""
+def guesses(text: str, squeezed: str) -> Iterator[Guess]:
+    """Likely secrets in folded text, which may overlap. `squeezed` is the text without spaces."""
     lower = text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
     for word in (*_PASSWORD_WORDS, *_KEY_WORDS, *_OTHER_WORDS):
         if word in lower:
             for at in _positions(lower, word):
-                yield from _after_name(text, at, at + len(word.rstrip("=")))
+                end = at + len(word.rstrip("="))
+                yield from _after_name(text, at, end, text[at:end])
+    squeezed = squeezed.lower().replace("-", "").replace(".", "")
+    for word in ("password", "wachtwoord", "secret", "token"):
+        if word in squeezed and squeezed.count(word) > lower.count(word):
+            for match in _compiled(r"\b" + "[ .*-]{0,3}".join(word)).finditer(lower):
+                yield from _after_name(text, *match.span(), word)
     if "@" in text:
         for match in url_passwords(text):
             if not signs.is_harmless(match[2]) and match[1] != match[2]:
                 yield "a password in a URL", *match.span(2)
+        for match in _compiled(r"://([\w-]{24,200}+)(?::(?:x-oauth-basic)?)?@").finditer(text):
+            # A Sentry address has a public key of 32 digits in this place.
+            if len(match[1]) != 32 and signs.is_opaque(match[1]):
+                yield "a token in a URL", *match.span(1)
     if "bearer" in lower or "basic " in lower or "authorization" in lower:
         yield from _headers(text)
     for word, command in _COMMANDS.items():
@@ -107,12 +124,12 @@ def _positions(text: str, word: str) -> Iterator[int]:
         at = text.find(word, at + len(word))
 
 
-def _after_name(text: str, start: int, end: int) -> Iterator[Guess]:
+def _after_name(text: str, start: int, end: int, word: str) -> Iterator[Guess]:
     """Look behind a word such as "token" for a value, in code or in a sentence."""
     before = text[max(start - 40, 0) : start]
     head = _take(r"[\w.-]*", before[::-1])[::-1]
     tail = _take(r"[\w-]{0,40}", text[end : end + 40])
-    name = head + text[start:end] + tail
+    name = head + word + tail
     earlier = before[: len(before) - len(head)].rstrip(" ").rpartition(" ")[2]
     holds = signs.name_holds(f"{earlier} {name}" if earlier.isalpha() and not head else name)
     if holds is None:
@@ -123,6 +140,22 @@ def _after_name(text: str, start: int, end: int) -> Iterator[Guess]:
         yield kind, *_value_span(match)
     elif not head.endswith("/"):
         yield from _in_sentence(text, end + len(tail), name.lower(), holds, kind)
+        if holds != "maybe" and earlier.isalpha():
+            yield from _ahead_of_name(text, start - len(head), holds, kind)
+
+
+def _ahead_of_name(text: str, at: int, holds: signs.Holds, kind: str) -> Iterator[Guess]:
+    """Find "use X as the API token" and "X is the admin password"."""
+    link = _compiled(r" (?:as|is|als) (?:the|our|your|my|de|het|ons) (?:[\w-]+ ){0,3}$").search(
+        text, max(at - 60, 0), at
+    )
+    if link:
+        word = text[max(link.start() - 200, 0) : link.start()].rpartition(" ")[2]
+        value = word.strip("\"'`*")
+        start = link.start() - len(word) + word.find(value)
+        looks_it = holds == "password" and signs.is_password_like(value)
+        if (looks_it or (len(value) >= 20 and _is_key_like(value))) and not signs.is_harmless(value):
+            yield kind, start, start + len(value)
 
 
 def _take(pattern: str, text: str) -> str:
@@ -151,7 +184,8 @@ def _is_assigned_secret(name: str, holds: signs.Holds, match: re.Match[str]) -> 
     literal = literal and not weak and len(value) >= 6 and not _names_a_secret(value)
     if holds == "password":
         digits = value.isdigit() and len(value) >= 6 and not sign.isspace()
-        return literal or digits or (signs.is_password_like(value) and not (weak and sign == " "))
+        doubtful = weak and sign == " " and not signs.is_random(value)
+        return literal or digits or (signs.is_password_like(value) and not doubtful)
     if "secret" in name.lower() and not sign.isspace() and len(value) >= 8:
         return (literal and name.isupper()) or signs.is_password_like(value)
     return len(value) >= (16 if sign.isspace() else 8) and (
@@ -162,7 +196,7 @@ def _is_assigned_secret(name: str, holds: signs.Holds, match: re.Match[str]) -> 
 def _names_a_secret(value: str) -> bool:
     """Whether a value is a label, such as `new-password` or `test_token`."""
     return (
-        _compiled(r"(?i)[a-z_.-]*(?:password|secret|token|key)[a-z_.:-]*").fullmatch(value[:60])
+        _compiled(r"(?i)[a-z_.-]*(?:password|secret|token|key)s?(?:[_.:-][a-z_.:-]*)?").fullmatch(value[:60])
         is not None
     )
 
@@ -187,8 +221,10 @@ def _in_sentence(text: str, at: int, name: str, holds: signs.Holds, kind: str) -
         value = text[start:end]
         if signs.is_harmless(value) or value.startswith(_PUBLIC_STARTS):
             continue
+        # In "the auth rewrite is X" the value belongs to another noun.
+        direct = _compiled(_SAME_SUBJECT).fullmatch(clause, 0, link.start()) is not None
         if is_password or name == "secret":
-            said = link[0].strip(": ").lower() in ("is", "was", "luidt") and is_password
+            said = link[0].strip(": ").lower() in ("is", "was", "luidt") and is_password and direct
             found = (
                 (signs.is_password_like(value) and " " not in value)
                 or (said and value.isdigit() and len(value) >= 6)
@@ -199,6 +235,7 @@ def _in_sentence(text: str, at: int, name: str, holds: signs.Holds, kind: str) -
             found = value.isdigit() and len(value) >= 4 and link[0].strip() == "is"
         else:
             found = len(value) >= 16 and _is_key_like(value, strict=holds == "maybe")
+            found = found and (direct or signs.is_random(value))
             found = found and not (signs.is_code(value) and not signs.is_random(value))
         if found and not _compiled(_PUBLIC).search(clause, 0, link.end()):
             yield kind, start, end
@@ -227,7 +264,7 @@ def _value_span(match: re.Match[str]) -> tuple[int, int]:
     """Where the value stands, without quotes, the next parameter or the sentence's punctuation."""
     if match["quoted"]:
         return match.span("quoted")
-    value = _compiled(r"[&;][\w ]{1,30}=|</|\\n").split(match["bare"], maxsplit=1)[0]
+    value = _compiled(r"[&;][\w ]{1,30}=|</|\\n|@tcp\(").split(match["bare"], maxsplit=1)[0]
     start = match.start("bare")
     if not value.endswith(("...", "***")):
         value = value.rstrip(".,;:)]}*?")

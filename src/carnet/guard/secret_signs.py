@@ -12,7 +12,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 _PASSWORD_ENDS = ("password", "passwd", "passphrase", "passcode", "wachtwoord", "paswoord")
-_PASSWORD_WORDS = _words("pass pwd pw psk pin pincode sshpass")
+_PASSWORD_WORDS = _words("pass pwd pw psk pin pincode sshpass storepass keypass dbpass bindpw")
 _KEY_ENDS = ("secret", "token", "apikey", "secretkey", "accesskey", "privatekey", "accountkey")
 _KEY_WORDS = _words("credential credentials creds auth authorization pat geheim bearer hmac")
 _KEY_KINDS = _words(
@@ -23,7 +23,7 @@ _HARMLESS_KINDS = _words(
     "public pub publishable anon site cache primary foreign sort partition idempotency object "
     "page next continuation cursor host gpg pgp row lock dedup hashed"
 )
-_SUFFIXES = _words("prod production staging dev test live local old new value base hex b ci")
+_SUFFIXES = _words("prod production staging dev test live local old new value base hex b ci data")
 _COMMON = _words(
     "true false null none nil undefined empty unset required optional default string secret "
     "password passwd pass token admin root user guest test testing tests postgres postgresql "
@@ -39,7 +39,7 @@ _PLACEHOLDER = (
 )
 _REFERENCE = (
     r"[<{\[(%].*|\$[{(].*|\$(?:env:)?(?:[A-Z_][A-Z0-9_]*|[a-z_][a-zA-Z_]*|\d)\b.*|.*[$#{]\{.*"
-    r"|.*\{\w*\}.*|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|__\w+__|--?[a-z-]+|@[a-z_./-]+"
+    r"|.*\{\w*\}.*|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|__\w+__|--?[a-z-]+|[@!][a-z_./-]+"
     r"|[a-z][a-z0-9+]*://.*|(?:arn|vault|env|file|ssm|secret|ref)[:+].*"
     r"|(?:~|\.{1,2}|[A-Z]:)[/\\].*|/?[a-z0-9_.-]+(?:/[\w.-]*)+|\$(?:2[aby]|argon2\w*|[56y])\$.*"
     r"|[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,}|ENC[\[(].*"
@@ -75,7 +75,7 @@ def name_holds(name: str) -> Holds | None:
 
 def is_placeholder(value: str) -> bool:
     """Whether a value shows where a secret would go."""
-    return len(set(value[-12:])) < 3 or re.search(_PLACEHOLDER, value) is not None
+    return len(set(value[-12:])) < 3 or re.search(_PLACEHOLDER, value[:200]) is not None
 
 
 def is_harmless(value: str) -> bool:
@@ -118,10 +118,21 @@ def is_password_like(value: str) -> bool:
         len(value) >= 6
         and value.isascii()
         and re.search(r"[A-Za-z]", value) is not None
-        and (re.search(r"[0-9!@#$%^&*]", value) is not None or is_opaque(value))
+        and (re.search(r"[0-9!@#$%^&*]", value) is not None or _is_jumbled(value))
         and not is_code(value)
         and re.fullmatch(_JARGON, value[:60]) is None
     )
+
+
+def _is_jumbled(value: str) -> bool:
+    return is_opaque(value) or (
+        value.isalpha() and len(value) >= 10 and _choppiness(value) >= 0.3 and not _has_vowels(value)
+    )
+
+
+def _has_vowels(value: str) -> bool:
+    """Whether letters have as many vowels as words do."""
+    return len(re.findall("(?i)[aeiou]", value)) > 0.29 * len(value)
 
 
 def _choppiness(value: str) -> float:

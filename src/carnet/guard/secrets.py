@@ -53,7 +53,7 @@ def find_secrets(text: str, known: Collection[str] = ()) -> list[Secret]:
         *_private_keys(folded),
         *_known_values(folded, squeezed, known),
         *_split_tokens(folded, squeezed),
-        *(Secret(kind, False, start, end) for kind, start, end in guesses(folded)),
+        *(Secret(kind, False, start, end) for kind, start, end in guesses(folded, squeezed)),
     ]
     if not found:
         return []
