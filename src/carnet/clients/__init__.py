@@ -1,0 +1,1 @@
+"""Puts Carnet into agent clients' settings, takes it out again, and checks what is there."""

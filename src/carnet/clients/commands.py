@@ -1,0 +1,100 @@
+"""The commands that start Carnet: finding the program, quoting it, and recognising it again."""
+
+import re
+import shlex
+import sys
+import sysconfig
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+from typing import Literal
+
+from carnet.domain.errors import BadInput
+
+Shell = Literal["sh", "powershell"]
+
+SECRET_VARIABLES = ("CARNET_PASSPHRASE", "CARNET_TOKEN")
+# What the server must see as the hooks do, for both to find one store and one socket.
+FORWARDED_VARIABLES = (
+    *SECRET_VARIABLES,
+    "CARNET_DIR",
+    "CARNET_HOME",
+    "CARNET_KEY_FILE",
+    "CARNET_OFF",
+    "CARNET_REVIEW",
+    "CARNET_URL",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_RUNTIME_DIR",
+    "XDG_STATE_HOME",
+)
+_PRELUDE = re.compile(r"(\$env:)?\w+=|&$")
+_PLAIN_WORD = re.compile(r"[\w=-]+")
+_POWERSHELL_QUOTES = re.compile("['\u2018-\u201b]")
+
+
+@dataclass(frozen=True, slots=True)
+class Launcher:
+    """How a client starts Carnet: the program's words, and variables that it always gets."""
+
+    program: tuple[str, ...]
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in SECRET_VARIABLES:
+            if name in self.variables:
+                raise BadInput(f"{name} is never written to a file. Export it in your shell.")
+
+    def server(self, *arguments: str) -> dict[str, object]:
+        """An MCP server entry in the shape that most clients use."""
+        entry = {"command": self.program[0], "args": [*self.program[1:], "mcp", *arguments]}
+        return {**entry, **({"env": dict(self.variables)} if self.variables else {})}
+
+    def line(self, shell: Shell, *arguments: str) -> str:
+        """One line for a shell. `arguments` are Carnet's own words and need no quotes."""
+        if shell == "sh":
+            settings = [f"{name}={shlex.quote(value)}" for name, value in self.variables.items()]
+            # Git Bash takes a word for a path only if it has a forward slash.
+            path = PureWindowsPath(self.program[0])
+            first = path.as_posix() if path.drive else self.program[0]
+            return " ".join([*settings, shlex.join([first, *self.program[1:]]), *arguments])
+        settings = [f"$env:{name}={_literal(value)};" for name, value in self.variables.items()]
+        # Without `&`, PowerShell prints a quoted path instead of running it.
+        return " ".join([*settings, "&", *map(_literal, self.program), *arguments])
+
+
+def installed_program() -> tuple[str, ...]:
+    """This installation of Carnet, by an absolute path that needs no PATH."""
+    name = "carnet.exe" if sys.platform == "win32" else "carnet"
+    started = Path(sys.argv[0]).absolute()
+    # The path that the user ran comes first: a package manager keeps that link across upgrades.
+    candidates = [started.with_name(name)] if started.stem == "carnet" else []
+    for script in [*candidates, Path(sysconfig.get_path("scripts"), name)]:
+        if script.is_file():
+            return (str(script),)
+    # Without -P, Python would import a `carnet` folder from the project in Carnet's stead.
+    return (sys.executable, "-P", "-m", "carnet")
+
+
+def carnet_arguments(line: object) -> Sequence[str]:
+    """The arguments in a line that does nothing but run Carnet; none for any other line."""
+    if not isinstance(line, str) or "carnet" not in line:
+        return ()
+    try:
+        words = shlex.split(line)
+    except ValueError:
+        return ()
+    while words and _PRELUDE.match(words[0]):
+        del words[0]
+    for at, word in enumerate(words):
+        if word.endswith((";", "&", "|")):
+            break
+        if PureWindowsPath(word).name.lower() in ("carnet", "carnet.exe"):
+            arguments = words[at + 1 :]
+            return arguments if all(map(_PLAIN_WORD.fullmatch, arguments)) else ()
+    return ()
+
+
+def _literal(word: str) -> str:
+    return "'" + _POWERSHELL_QUOTES.sub(lambda quote: quote[0] * 2, word) + "'"
