@@ -2,21 +2,28 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import pairwise
-from pathlib import Path, PurePosixPath
-from urllib.parse import unquote
+from pathlib import Path
 
+from carnet.domain.errors import BadInput
 from carnet.domain.memory import Memory
-from carnet.domain.record import NoteRecord, Skipped
-from carnet.importers.adr_status import predecessor, standing_of, stated_facts
+from carnet.domain.record import NoteRecord, Record, Skipped
+from carnet.importers.adr_status import (
+    Standing,
+    names_in,
+    notices,
+    predecessors,
+    standing_of,
+    stated_facts,
+)
 from carnet.importers.blocks import Block, parse_blocks
 from carnet.importers.comments import visible_lines
 from carnet.importers.fields import Fields
 from carnet.importers.jsonl import ended
-from carnet.importers.page import Page
-from carnet.importers.source import Records, Source, entries
+from carnet.importers.page import Page, parse_page
+from carnet.importers.source import Records, Source, entries, read_text
 
 _NUMBERED = re.compile(r"(?:adr[-_ ]?)?(\d{1,8})[-_ .]", re.IGNORECASE)
 _HOME = re.compile(r"(?<![a-z])(?:adrs?|decisions?)(?![a-z])", re.IGNORECASE)
@@ -29,7 +36,10 @@ _HAS_STATUS = re.compile(r"^[#*|>_\d. -]{0,12}status[*_ ]{0,20}(?:[:|]|$)", re.I
 _TEMPLATE = re.compile(r"(?:(?:m?adr|0+|x+|n+|decision|record)?[-_ ]?){0,3}template\b.*", re.I)
 _INDEXES = ("readme", "index", "_index", "toc", "summary")
 _INSTRUCTIONS = ("agents", "claude", "gemini")
-_LINK_TARGET = re.compile(r"\]\(<?([^()\n#]{1,300}\.md)")
+_STATUS_LABEL = re.compile(r"^[*_]{0,2}status[*_: ]{0,5}\n+([^\n]+)", re.IGNORECASE | re.MULTILINE)
+_FACT_SECTIONS = ("status", "date", "deciders")
+_PEOPLE = ("decision-makers", "deciders", "authors", "author")
+_ENDED_FOLDERS = ("superseded", "deprecated", "rejected", "obsolete")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,55 +73,96 @@ def is_decision_record(page: Page) -> bool:
 
 
 def read(page: Page, source: Source) -> Records:
+    folder = page.path.parent
+    if folder not in source.successions:
+        successors = _successors(folder, source)
+        source.successions[folder] = successors, {new.id: old for old, new in successors.items()}
+    successors, older = source.successions[folder]
+    for record, _ in _read_decisions(page, source):
+        if isinstance(record, NoteRecord):
+            memory = replace(record.memory, supersedes=older.get(record.memory.id))
+            if newer := successors.get(memory.id):
+                memory = replace(memory, valid_to=newer.created_at)
+                memory = ended(memory, f"superseded by {newer.id}")
+            record = replace(record, memory=memory, waiting=record.waiting and not newer)
+        yield record
+
+
+def _successors(folder: Path, source: Source) -> dict[str, Memory]:
+    """What replaced each record. Often only the newer one says so, and only it has the date."""
+    paths = [path for path in entries(folder) if path.suffix.lower() == ".md"]
+    stems = {path.stem: path.stem for path in paths}
+    stems |= {str(int(n[1])): path.stem for path in paths if (n := _NUMBERED.match(path.name))}
+    successors = {}
+    for path in paths:
+        with suppress(BadInput):  # Reported if that file is imported too.
+            text = read_text(path)
+            if not re.search("super[sc]edes", text, re.IGNORECASE):
+                continue
+            for record, names in _read_decisions(parse_page(path, text, source), source):
+                for name in names:
+                    older = stems.get(name.lstrip("0") if name.isdecimal() else name)
+                    if isinstance(record, NoteRecord) and older and older != path.stem:
+                        successors[older] = record.memory
+    return successors
+
+
+def _read_decisions(page: Page, source: Source) -> Iterator[tuple[Record, list[str]]]:
+    """The file's records, each with the names of those that it has replaced."""
     if _TEMPLATE.fullmatch(page.path.stem) or _is_index(page):
-        yield Skipped(source.where(page.path), "A template or an index, not a decision.")
+        yield Skipped(source.where(page.path), "A template or an index, not a decision."), []
         return
     visible = visible_lines(page.body)
-    yield from (Skipped(source.where(page.path, line), what) for line, what in visible.removed)
-    records = list(_records(_sections(parse_blocks(visible.lines))))
-    for sections in records:
+    left_out = [Skipped(source.where(page.path, line), what) for line, what in visible.removed]
+    decisions = list(_decisions(_sections(parse_blocks(visible.lines))))
+    for sections in decisions:
         first = sections[0].heading or sections[0].blocks[0]
-        line = visible.numbers[first.start] if len(records) > 1 else 1
-        where = source.where(page.path, line)
+        line = visible.numbers[first.start] if len(decisions) > 1 else 1
+        facts = Fields(_facts(sections), source.where(page.path, line))
         if not any(section.blocks for section in sections):
-            yield Skipped(where, "A heading with no text under it.")
+            left_out.append(Skipped(facts.where, "A heading with no text under it."))
             continue
-        memory = Memory(
-            id=page.path.stem if len(records) == 1 else "",
-            text=_text_of(sections),
-            kind="decision",
-            source_ref=source.ref(page.path, line),
-            tags=page.header.names("tags"),
+        standing = _standing(page, sections, facts)
+        memory = _memory(page, sections, facts, source.ref(page.path, line))
+        memory = replace(memory, id=page.path.stem if len(decisions) == 1 else "")
+        if standing not in ("current", "waiting"):
+            memory = ended(memory, standing)
+        stated = f"Supersedes {page.header.text('supersedes') or ''}"
+        older = predecessors("\n".join([stated, *(section.prose for section in sections)]))
+        took_effect = standing not in ("waiting", "rejected") and memory.id
+        yield (
+            NoteRecord(facts.where, memory, waiting=standing == "waiting"),
+            older if took_effect else [],
         )
-        yield from _with_standing(memory, sections, page, where)
-    yield from page.header.problems
+        left_out += facts.problems
+    yield from ((skipped, []) for skipped in left_out + page.header.problems)
 
 
-def _with_standing(memory: Memory, sections: list[_Section], page: Page, where: str) -> Records:
-    header = page.header
-    facts = Fields(_facts(sections), where)
-    status = header.text("status") or facts.text("status", "state") or ""
-    if header.text("superseded_by") or re.search(r"\d|\]\(", facts.text("superseded by") or ""):
-        status += "\nsuperseded"
-    older = header.text("supersedes") or predecessor("\n".join(s.prose for s in sections))
-    people = ("decision-makers", "deciders", "authors", "author")
+def _standing(page: Page, sections: list[_Section], facts: Fields) -> Standing:
+    status = page.header.text("status") or facts.text("status", "state") or ""
+    if successor := page.header.text("superseded_by"):
+        status += f"\nsuperseded by: {successor}"
+    if page.path.parent.name.lower() in _ENDED_FOLDERS:
+        status += f"\n{page.path.parent.name}"
+    title = sections[0].heading.text if sections[0].heading else ""
+    frame = "\n".join(section.prose for section in _frame(sections))
+    return standing_of("\n".join([status, *notices(title, frame)]))
+
+
+def _memory(page: Page, sections: list[_Section], facts: Fields, ref: str) -> Memory:
+    header, text = page.header, _text_of(sections)
     title = header.text("title")
-    memory = replace(
-        memory,
-        text=f"# {title}\n\n{memory.text}" if title and title not in memory.text else memory.text,
-        author=header.text(*people) or facts.text(*people),
+    header.ignore("supersedes")
+    return Memory(
+        id="",
+        text=f"# {title}\n\n{text}" if title and title not in text else text,
+        kind="decision",
+        source_ref=ref,
+        author=header.text(*_PEOPLE) or facts.text(*_PEOPLE),
         created_at=header.time("date") or facts.time("date"),
-        supersedes=_record_named(older, page.path) if older and memory.id else None,
+        tags=header.names("tags"),
         extra=header.rest(),
     )
-    standing = standing_of(status)
-    if standing not in ("current", "waiting"):
-        memory = replace(
-            ended(memory, standing),
-            supersedes=None if standing == "rejected" else memory.supersedes,
-        )
-    yield NoteRecord(where, memory, waiting=standing == "waiting")
-    yield from facts.problems
 
 
 def _sections(blocks: list[Block]) -> list[_Section]:
@@ -124,7 +175,7 @@ def _sections(blocks: list[Block]) -> list[_Section]:
     return sections if sections[0].blocks else sections[1:]
 
 
-def _records(sections: list[_Section]) -> Iterator[list[_Section]]:
+def _decisions(sections: list[_Section]) -> Iterator[list[_Section]]:
     """The file's one record or, in a log of decisions, one for each title with its own status."""
     titles = [
         title.heading.level
@@ -140,20 +191,25 @@ def _records(sections: list[_Section]) -> Iterator[list[_Section]]:
     yield from (sections[start:end] for start, end in pairwise([*starts, len(sections)]))
 
 
+def _frame(sections: list[_Section]) -> list[_Section]:
+    """The sections that are about the record itself, and no part of its argument."""
+    return [
+        section
+        for number, section in enumerate(sections)
+        if not number
+        or (section.heading and section.heading.level == 1)
+        or section.name.startswith(("status", "meta", "links"))
+    ]
+
+
 def _facts(sections: list[_Section]) -> dict[str, str]:
-    """What stands above the record's argument, and in sections of its own."""
-    own = {s.name: s.prose for s in sections if s.name in ("status", "date", "deciders")}
-    lines = []
-    for number, section in enumerate(sections):
-        if section.heading and section.name.startswith("status"):
-            lines.append(section.heading.text)
-        is_top = not number or (section.heading is not None and section.heading.level == 1)
-        if is_top or section.name in ("status", "metadata", "links", "meta"):
-            lines.append(section.prose)
-    facts = stated_facts("\n".join(lines)) | {key: text for key, text in own.items() if text}
-    if "status" not in facts:
-        everywhere = stated_facts("\n".join(section.prose for section in sections[:3]))
-        facts["status"] = everywhere.get("status", "")
+    lines = [f"{s.heading.text if s.heading else ''}\n{s.prose}" for s in _frame(sections)]
+    facts = stated_facts("\n".join(lines))
+    facts |= {s.name: s.prose for s in sections if s.name in _FACT_SECTIONS and s.prose}
+    if not facts.get("status"):  # A label on a line of its own, or a status further down.
+        prose = "\n".join(section.prose for section in sections)
+        label = _STATUS_LABEL.search(prose)
+        facts["status"] = label[1] if label else stated_facts(prose).get("status", "")
     # A date may be followed by a remark: `2026-03-02 (amended in May)`.
     facts["date"] = re.split(r"[(\n]", facts.get("date", ""))[0]
     return facts
@@ -171,26 +227,7 @@ def _text_of(sections: list[_Section]) -> str:
     return "\n\n".join(map(str, ordered))
 
 
-def _record_named(mention: str, path: Path) -> str | None:
-    """The id of the record that a link or a number means."""
-    if link := _LINK_TARGET.search(mention):
-        return PurePosixPath(unquote(link[1])).stem
-    number = re.match(r"\W?(?:adr)?\W{0,2}(\d{1,8})\b", mention, re.IGNORECASE)
-    return (
-        _numbered(path.parent, path.parent.stat().st_mtime_ns).get(int(number[1]))
-        if number
-        else None
-    )
-
-
-@lru_cache(maxsize=4)
-def _numbered(folder: Path, changed: int) -> dict[int, str]:
-    """Ids by number. `changed` only keeps the cache fresh."""
-    paths = (path for path in entries(folder) if path.suffix.lower() == ".md")
-    return {int(found[1]): path.stem for path in paths if (found := _NUMBERED.match(path.name))}
-
-
 def _is_index(page: Page) -> bool:
     if page.path.stem.lower() not in _INDEXES or not _HOME.search(page.path.parent.name):
         return False
-    return any(_NUMBERED.match(PurePosixPath(t).name) for t in _LINK_TARGET.findall(page.body))
+    return any(map(_NUMBERED.match, names_in(page.body)))

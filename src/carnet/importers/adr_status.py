@@ -1,16 +1,19 @@
 """What a decision record says about its own standing, in the spellings that teams use."""
 
 import re
+from pathlib import PurePosixPath
 from typing import Literal
+from urllib.parse import unquote
 
 Standing = Literal["current", "waiting", "superseded", "deprecated", "rejected"]
 
-_KEYS = r"status|state|date|deciders|decision[ -]makers|authors?|supers?c?eded[ -]by|super[sc]edes"
+_KEYS = r"status|state|date|deciders|decision[ -]makers|authors?"
 _KEY_LINE = re.compile(rf"(?:[-+>#]+ ?)?({_KEYS}) ?: ?(.*)", re.IGNORECASE)
 _KEY_CELL = re.compile(rf"({_KEYS}):?", re.IGNORECASE)
 _BADGE = re.compile(r"badge/status-([^-\s)]{1,80})", re.IGNORECASE)
-_LINK = re.compile(r"\[[^\[\]\n]{0,300}\]\([^()\n]{0,300}\)|~~[^~\n]{0,300}~~|- ?\[ \][^\n]*")
-_PARTLY = re.compile(r"\b(?:part(?:ly|ially)|in part)\b")
+_LINK = re.compile(r"\[[^\[\]\n]{0,300}\]\([^()\n]{0,300}\)")
+_STRUCK = re.compile(r"~~[^~\n]{0,300}~~|- ?\[ \][^\n]*")
+_PARTLY = re.compile(r"\b(?:parts?|partly|partial(?:ly)?|sections?)\b", re.IGNORECASE)
 _STANDINGS: tuple[tuple[Standing, re.Pattern[str]], ...] = (
     ("superseded", re.compile(r"super[sc]ee?ded|replaced by|^\W*replaced\b")),
     ("deprecated", re.compile(r"^\W*(?:deprecated|obsolete|retired|archived|outdated|reverted)")),
@@ -22,10 +25,19 @@ _STANDINGS: tuple[tuple[Standing, re.Pattern[str]], ...] = (
         ),
     ),
 )
-_DATE_OR_LABEL = re.compile(r"^[\W\d]+")
-_SUPERSEDES = re.compile(
-    r"^\W{0,6}super[sc]edes\b[\W_]{0,6}?(\[?\w.*)", re.IGNORECASE | re.MULTILINE
+_DATE_OR_LABEL = re.compile(r"^[\W\d]*(?:status ?:|x\])?\W*")
+_NOT_A_STATUS = re.compile(
+    r"^(?:super[sc]edes|amends|date\b|deciders)|by this\b|ded.by ?:\W*(?:n/a|none|nothing)?\W*$"
 )
+_ENDINGS = "super[sc]eded|deprecated|obsolete|rejected"
+_NOTICE = re.compile(
+    rf"(?:^\W{{0,8}}(?=super[sc]eded.by\b)|\bthis (?:adr|decision|record|document) "
+    rf"(?:is|was|has been) (?:now )?\**)((?:{_ENDINGS})[^\n]{{0,300}})",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SUPERSEDES = re.compile(r"(?:^\W{0,6}|[,;.(] ?)super[sc]edes\b[*:| ]*([^\n]{1,500})", re.I | re.M)
+_LINK_TARGET = re.compile(r"\]\(<?([^()\n#]{1,300}\.md)")
+_NUMBERS = re.compile(r"(?:\W{0,3}(?:and )?(?:adr\W{0,2})?\d{1,8}\b){1,20}", re.IGNORECASE)
 
 
 def stated_facts(text: str) -> dict[str, str]:
@@ -50,21 +62,36 @@ def stated_facts(text: str) -> dict[str, str]:
 
 def standing_of(status: str) -> Standing:
     """An ending outweighs an acceptance. What is open, partial or unknown waits for a person."""
-    words = _LINK.sub(" ", status).lower().replace("_", " ")
-    if not re.search(r"\w", words):  # The status may be a link's own text.
-        words = status.lower()
-    clauses = [_DATE_OR_LABEL.sub("", part) for part in re.split(r"[\n,;(→]|->|\. ", words)]
-    clauses = [c for c in clauses if c and not re.match(r"super[sc]edes|amends|date\b", c)]
+    words = _STRUCK.sub(" ", status).lower().replace("_", " ")
+    if not _LINK.fullmatch(words.strip()):  # A link's text is another record's title.
+        words = _LINK.sub("link", words)
+    parts = re.split(r"[\n,;(→]|->|\. ", words.replace("*", ""))
+    clauses = [_DATE_OR_LABEL.sub("", part).strip() for part in parts]
+    clauses = [clause for clause in clauses if clause and not _NOT_A_STATUS.search(clause)]
     for standing, pattern in _STANDINGS:
         if hits := [clause for clause in clauses if pattern.search(clause)]:
             return "waiting" if all(map(_PARTLY.search, hits)) else standing
     return "waiting" if clauses else "current"
 
 
-def predecessor(text: str) -> str | None:
-    """What follows "Supersedes" at the start of a line: a link or a number."""
-    found = _SUPERSEDES.search(text)
-    return found[1] if found else None
+def notices(title: str, text: str) -> list[str]:
+    """Endings that were added to a record whose status nobody changed."""
+    marks = re.findall(rf"(?:^|[\[(])({_ENDINGS})[\]):]", title, re.IGNORECASE)
+    return [*marks, *_NOTICE.findall(text)]
+
+
+def predecessors(text: str) -> list[str]:
+    """The links and numbers after "Supersedes", unless it is only of a part."""
+    mentions = (m for m in _SUPERSEDES.findall(text) if not _PARTLY.search(_LINK.sub("", m)))
+    return [name for mention in mentions for name in names_in(mention)]
+
+
+def names_in(mention: str) -> list[str]:
+    """The file stems that a text links to, or else the record numbers that it begins with."""
+    if links := _LINK_TARGET.findall(mention):
+        return [PurePosixPath(unquote(link)).stem for link in links]
+    numbers = _NUMBERS.match(mention)
+    return re.findall(r"\d+", numbers[0]) if numbers else []
 
 
 def _cells(line: str) -> list[str]:

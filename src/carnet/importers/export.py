@@ -12,8 +12,8 @@ from carnet.domain.record import NoteRecord
 from carnet.domain.text import printable
 from carnet.domain.times import format_time
 
-# Some readers break lines at these, and terminals obey them.
-_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Some readers break lines at these, terminals obey them, and an accent would join the n of `\n`.
+_UNSAFE = re.compile("[\x7f-\x9f\u0300-\u036f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def jsonl_line(record: NoteRecord) -> str:

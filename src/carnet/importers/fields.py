@@ -16,7 +16,7 @@ MAX_NESTING = 32
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NOTHING = frozenset({"", "null", "none", "~", "n/a", "-"})
-_OWN_KEYS = frozenset(field.name for field in fields_of(Memory))
+_OWN_KEYS = frozenset(field.name for field in fields_of(Memory)) - {"id", "text", "extra"}
 
 
 class Fields:
@@ -129,7 +129,9 @@ def clean(text: str) -> str:
 def as_extra(values: Mapping[str, Any]) -> dict[str, Any]:
     """Header keys that cannot pass for Carnet's own, with scalars as text."""
     return {
-        f"imported_{key}" if key in _OWN_KEYS else clean(key): _as_text(value, 1)
+        ("imported_" if key.lower().replace("-", "_") in _OWN_KEYS else "") + clean(key): _as_text(
+            value, 1
+        )
         for key, value in values.items()
     }
 
@@ -165,4 +167,6 @@ def _as_text(value: Any, depth: int) -> Any:
         return {clean(key): _as_text(inner, depth + 1) for key, inner in value.items()}
     if isinstance(value, list):
         return [_as_text(inner, depth + 1) for inner in value]
-    return clean(value) if isinstance(value, str) else "" if value is None else str(value).lower()
+    if isinstance(value, bool):
+        return str(value).lower()
+    return None if value is None else clean(str(value))

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from carnet.domain.memory import MAX_TEXT
-from carnet.domain.text import shorten
 from carnet.importers.blocks import Block, cut_block, parse_blocks
 
 AIM = 700  # About one topic, and what a search result can show.
 _LOOSE = 1500  # Prose and bullets are cut past this. Steps, tables and code only when they must be.
 _SHORT = 100  # Less than this says little by itself, and joins its neighbour.
-_PREFIX = 90
+_PREFIX = 60
 _MAX_HEADING = 200
 _MAX_LEAD = 400
+_MAX_LEADING = 3
 
 _FILE_TITLE = re.compile(r"(?:agents?|claude|gemini|readme|memory)(?:\.md)?", re.IGNORECASE)
 _LABEL = re.compile(r"(\*\*|__)[^\n]{1,80}\1:?|<[^/\n][^\n]{0,200}>")
@@ -23,6 +23,7 @@ _LEANS_BACK = re.compile(
     r"|how to apply)\b",
     re.IGNORECASE,
 )
+_CONTENTS_LINE = re.compile(r" *(?:[-*+]|\d+\.) +\[[^\]]*\]\(#[^)]*\) *")
 _SUBSTANCE = re.compile(r"</?\w{1,20}>|(\w)")
 
 
@@ -46,13 +47,16 @@ def split_passages(lines: list[str], *, title: str | None = None) -> Iterator[Pa
         if block.shape != "heading":
             section.append(block)
             continue
+        # A sentence that introduces the subsections belongs with the first of them.
+        descends = bool(trail and section) and block.level > trail[-1].level
+        carried = [section.pop()] if descends and _announces(section[-1]) else []
         for passage in _section_passages(section, _room(trail)):
-            if any(found[1] for found in _SUBSTANCE.finditer(passage.text)):
+            if problem := _problem_with(passage.text):
+                yield replace(passage, problem=problem)
+            else:
                 yield replace(passage, text=_prefix(trail, shown) + passage.text)
                 shown.update(trail)
-            else:
-                yield replace(passage, problem="Markup without words.")
-        section = []
+        section = carried
         while trail and trail[-1].level >= block.level:
             if (heading := trail.pop()) not in shown and heading.text:
                 yield Passage(heading.start, heading.text, "A heading with no text under it.")
@@ -79,12 +83,19 @@ def _room(trail: list[Block]) -> int:
 def _prefix(trail: list[Block], shown: set[Block]) -> str:
     """The headings, less those that an earlier passage showed and that say little or crowd it."""
     kept = [h for h in trail if h.text and not (h in shown and _FILE_TITLE.fullmatch(h.text))]
-    while len(kept) > 2 and kept[0] in shown and sum(len(h.text) for h in kept) > _PREFIX:
+    while len(kept) > 1 and kept[0] in shown:
+        crowded = len(kept) > 2 and sum(len(heading.text) for heading in kept) > _PREFIX
+        if not (crowded or len(kept[0].text) > _PREFIX or not kept[0].level):
+            break
         del kept[0]
-    names = [
-        shorten(h.text, _PREFIX // 2) if h in shown and h != kept[-1] else h.text for h in kept
-    ]
-    return " > ".join(name.rstrip(":：") for name in names) + ":\n" if names else ""
+    return " > ".join(heading.text.rstrip(":：") for heading in kept) + ":\n" if kept else ""
+
+
+def _problem_with(text: str) -> str | None:
+    if not any(found[1] for found in _SUBSTANCE.finditer(text)):
+        return "Markup without words."
+    lines = filter(str.strip, text.split("\n"))
+    return "A table of contents." if all(map(_CONTENTS_LINE.fullmatch, lines)) else None
 
 
 def _section_passages(blocks: list[Block], room: int) -> Iterator[Passage]:
@@ -107,14 +118,19 @@ def _section_passages(blocks: list[Block], room: int) -> Iterator[Passage]:
         yield held
 
 
+def _announces(block: Block) -> bool:
+    ends_open = block.text.rstrip("*_").endswith((":", "："))
+    return block.shape == "prose" and (ends_open or bool(_LABEL.fullmatch(block.text)))
+
+
 def _groups(blocks: list[Block]) -> Iterator[list[Block]]:
     """Each block with the paragraphs that introduce it."""
     group: list[Block] = []
     for block in blocks:
         if group:
             last = group[-1]
-            announces = last.text.rstrip("*_").endswith((":", "：")) or _LABEL.fullmatch(last.text)
-            if last.shape != "prose" or len(group) > 3 or not (announces or block.shape != "prose"):
+            leads = _announces(last) or (last.shape == "prose" and block.shape != "prose")
+            if not leads or len(group) > _MAX_LEADING:
                 yield group
                 group = []
         group.append(block)

@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from carnet.importers.page import Page, parse_page
-from carnet.importers.source import Records, Source, read_head, read_text
+from carnet.importers.source import Records, Source, read_bytes, read_head, read_text
 
 MARKDOWN_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".keepsake")
@@ -24,20 +24,24 @@ _PAGE_READERS = {
     "keepsake": "keepsake",
     "stashpad": "stashpad",
 }
-_JSON_START = re.compile(r'(?:[^\n]*\n\s*){0,3}?(?:\{\s*"|\[\s*(?:\{|"[^\n]*"\s*[,\]]|\]\s*$))')
+# An object or array, perhaps under a title.
+_JSON_START = re.compile(r'\s*+(?:[^\n`]*+\n\s*+){0,2}?(?:\{\s*"|\[\s*(?:\{|"[^"\n]*"\s*[,\]]))')
 _MARKDOWN = re.compile(r"^(?:#{1,6} \S|---\n\w+:)", re.MULTILINE)
 
 
 def read_file(path: Path, source: Source, format: str | None) -> Records:
-    head = read_head(path)
-    suffix = path.suffix.lower()
-    if head.startswith("SQLite format 3"):
+    magic, head, suffix = read_bytes(path, head=True), read_head(path), path.suffix.lower()
+    if magic.startswith(b"SQLite format 3\0"):
         from carnet.importers.commonplace import read_database as read
-    elif head.startswith("PK\x03\x04"):
+    elif magic.startswith(b"PK\x03\x04"):
         from carnet.importers.archive import read
     elif format == "text":
         from carnet.importers.plain import read
-    elif format in _JSON_FORMATS or suffix in JSON_SUFFIXES or _holds_json(path, head):
+    elif (
+        format in _JSON_FORMATS
+        or suffix in JSON_SUFFIXES
+        or (_JSON_START.match(head) and not is_markdown(path))
+    ):
         from carnet.importers.shapes import read
     elif format or is_markdown(path) or (suffix != ".txt" and _MARKDOWN.search(head)):
         return read_page(path, source, format)
@@ -57,13 +61,6 @@ def is_markdown(path: Path) -> bool:
     return path.suffix.lower() in MARKDOWN_SUFFIXES or path.name.lower() in RULE_FILES
 
 
-def _holds_json(path: Path, head: str) -> bool:
-    start = _JSON_START.match(head.strip())
-    return (
-        bool(start) and not is_markdown(path) and "```" not in head[: start.end() if start else 0]
-    )
-
-
 def _format_of(page: Page) -> str:
     from carnet.importers.adr import is_decision_record
 
@@ -72,7 +69,9 @@ def _format_of(page: Page) -> str:
         return "keepsake"
     if page.body.startswith("STASHPAD-SEALED") or ("id" in header and "trust" in header):
         return "stashpad"
-    if any(key in header for key in ("rev", "source_type", "valid_to", "pinned")):
+    if any(key in header for key in ("rev", "source_type", "valid_to")) or (
+        "pinned" in header and "kind" in header
+    ):
         return "carnet"
     if "name" in header and "scope" in header and "type" in header:
         return "commonplace"

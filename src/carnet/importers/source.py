@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from carnet.domain.errors import BadInput
+from carnet.domain.memory import Memory
 from carnet.domain.record import Record
 from carnet.domain.text import decode
 
@@ -26,6 +27,8 @@ class Source:
     root: Path | None
     passphrase: Callable[[], str]
     seen: set[str] = field(default_factory=set)
+    # For each folder of decision records: a record's successor, and its predecessor's id.
+    successions: dict[Path, tuple[dict[str, Memory], dict[str, str]]] = field(default_factory=dict)
 
     def secret(self) -> bytes:
         return self.passphrase().encode("utf-8", "surrogateescape")

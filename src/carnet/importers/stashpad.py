@@ -246,7 +246,7 @@ def _files(folder: Path, suffix: str) -> list[Path]:
 
 
 def _object(text: str) -> Fields:
-    value = load_json(text)
+    value = load_json(text[max(0, text.find("{")) :])
     if not isinstance(value, dict):
         raise BadInput("Not a JSON object.")
     return Fields(value, "")

@@ -1,0 +1,130 @@
+"""Any path gives records or a clear error."""
+
+import json
+import pathlib
+import random
+import shutil
+from contextlib import suppress
+
+import pytest
+
+from carnet.domain.errors import BadInput
+from carnet.domain.memory import MAX_TEXT
+from carnet.importers.export import jsonl_line
+from carnet.importers.formats import read_records
+from carnet.importers.source import MAX_PROSE_BYTES
+from support.importing import SAMPLES, memories, notes, read, skipped, texts, write
+
+ODD_VALUES = [None, True, -1, 1e400, "", "\ud800", "9999-12-31", "../..", []]
+ODD_TEXTS = ["---\n", "\n# ", "```", "<!--", "-->", '"', ": ", "[", "{", "\0", "@", "|", "9" * 30]
+
+
+def test_plain_text_gives_a_fact_a_paragraph(tmp_path):
+    records = read(write(tmp_path / "facts.txt", "# Facts\n\nOne,\nwrapped.\n \n***\n\nTwo."))
+    assert [(memory.text, memory.source_ref) for memory in memories(records)] == [
+        ("One,\nwrapped.", "facts.txt:3"),
+        ("Two.", "facts.txt:8"),
+    ]
+    assert list(skipped(records)) == ["facts.txt:1", "facts.txt:6"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.md", b"\x89PNG\r\n\x1a\n" + random.Random(1).randbytes(900), "a.md is not text"),
+        ("a.jsonl", bytes(4000), "a.jsonl is not text"),
+        ("a.json", b"[" * 100_000, "nested too deeply"),
+        ("a.json", b'{"a":' * 100_000, "nested too deeply"),
+        ("a.db", b"SQLite format 3\0" + b"x" * 900, "no commonplace database"),
+        ("a.zip", b"PK\x03\x04 cut short", "damaged"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_with_nothing_to_read_is_refused(tmp_path, name, content, cause):
+    with pytest.raises(BadInput, match=cause):
+        read(write(tmp_path / name, content))
+
+
+def test_a_missing_or_huge_file_and_an_unknown_format_are_refused(tmp_path):
+    with pytest.raises(BadInput, match=r"Cannot read a\.md"):
+        read(tmp_path / "a.md")
+    with pytest.raises(BadInput, match="over 16 MB"):
+        read(write(tmp_path / "a.md", b"a" * (MAX_PROSE_BYTES + 1)))
+    with pytest.raises(BadInput, match="Choose from: jsonl, text"):
+        read(tmp_path, format="csv")
+
+
+def test_a_mixed_folder_gives_each_file_once_and_reports_the_rest(tmp_path):
+    root = tmp_path / "project"
+    write(root / "AGENTS.md", "Shared text.")
+    write(root / ".cursor/rules/a.mdc", "A rule.")
+    write(root / "node_modules/x/README.md", "Not ours.")
+    write(root / "broken.md", bytes(500))
+    write(root / "session.jsonl", '{"sessionId": "1", "text": "Chatter."}')
+    shutil.copy(SAMPLES / "keepsake/input/memory.keepsake", root)
+    pathlib.Path(root / "CLAUDE.md").symlink_to("AGENTS.md")
+    pathlib.Path(root / "key.md").symlink_to(write(tmp_path / "private_key", "Not a note."))
+    pathlib.Path(root / "up").symlink_to(tmp_path)
+    pathlib.Path(root / "loop.md").symlink_to("loop.md")
+    pathlib.Path(tmp_path / "alias").symlink_to(root)
+    records = read(tmp_path / "alias", root=root, passphrase="wrong")
+    assert [memory.source_ref for memory in memories(records)] == [
+        "AGENTS.md:1",
+        ".cursor/rules/a.mdc:1",
+    ]
+    assert set(skipped(records)) == {
+        *(
+            "broken.md",
+            "key.md",
+            "loop.md",
+            "memory.keepsake",
+            "node_modules",
+            "session.jsonl",
+            "up",
+        )
+    }
+
+
+def test_the_passphrase_is_asked_for_once_and_only_when_needed(tmp_path):
+    answers = ["marée haute à midi"]
+    for name in ("a.keepsake", "b.keepsake"):
+        shutil.copy(SAMPLES / "keepsake/input/memory.keepsake", tmp_path / name)
+    assert len(texts(read_records(tmp_path, passphrase=answers.pop))) == 10
+    assert texts(read_records(SAMPLES / "stashpad/input", passphrase=answers.pop))
+
+
+def with_odd_value(value, chance):
+    if isinstance(value, dict | list) and value and chance.random() < 0.85:
+        key = chance.choice(list(value) if isinstance(value, dict) else range(len(value)))
+        value[key] = with_odd_value(value[key], chance)
+        return value
+    return chance.choice(ODD_VALUES) if chance.random() < 0.8 else [[{}], {"a": None}]
+
+
+def damaged(content, chance):
+    with suppress(ValueError):
+        if chance.random() < 0.7:
+            return json.dumps(with_odd_value(json.loads(content), chance)).encode()
+    for _ in range(chance.randint(1, 4)):
+        at = chance.randrange(len(content) + 1)
+        rest = content[at + chance.choice([0, 0, 1, 20, 5000]) :]
+        content = content[:at] + chance.choice(ODD_TEXTS).encode() + rest
+    return content
+
+
+def damage_and_read(folder, chance):
+    path = chance.choice(sorted(path for path in folder.rglob("*") if path.is_file()))
+    content = path.read_bytes()
+    write(path, damaged(content, chance))
+    with suppress(BadInput):
+        for record in notes(read(folder)):
+            assert 0 < len(record.memory.text) <= MAX_TEXT
+            assert jsonl_line(record).encode()
+    write(path, content)
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*/input")), ids=lambda p: p.parent.name)
+def test_a_damaged_sample_never_gives_a_traceback(tmp_path, sample):
+    folder, chance = shutil.copytree(sample, tmp_path / "input"), random.Random(1)
+    for _ in range(2 if sample.parent.name in ("keepsake", "stashpad-encrypted") else 30):
+        damage_and_read(folder, chance)
