@@ -27,14 +27,15 @@ _DRESSING = (
 # Punctuation that changes the meaning where it stands. All other punctuation is dropped.
 _MEANINGFUL = (
     r"(?<![\w)-])--?(?=[.^]?\w)"  # -d, --force, -1
-    r"|(?<=\d)[.,:-](?=\d)|(?<=\d )-(?= \d)"  # 1.5, 10:30, 3 - 1
+    r"|(?<=\w)[.:](?=\w)|(?<=\d)[,-](?=\d)|(?<=\d )-(?= \d)"  # 1.5, db:seed, 3 - 1
+    r"|(?<=[*/+&|] )\(|\)(?= ?[*/+&|])|[?!](?=`)"  # (a + b) * c, `string?`
     r"|(?<![\w.)`'\"])\.{1,2}(?=[\w/\\])|(?<= )\.{1,2}(?=[`'\"]| [a-z-])"  # .env, ../, `git add .`
-    r"|!(?==)|(?<![\w!])!+(?=[\w(])|\?[.?:](?=[\w ]\w)|::|\[\]|\{\}|(?<=\w)--|->"
+    r"|!(?==)|(?<![\w!])!+(?=[\w(])|\?[.?:](?= ?\w)|::|\[\]|\{\}|(?<=\w)--|->"
     r"|(?<=[`'\"])[,;:.?!-](?=[`'\"](?:\W|$))(?<!\w..)"  # a mark that is quoted by itself
 )
 _HEADING = r"[^\n]{2,200}?(?::\s|\n\n)(?<![.!?]\n\n)"
 _LONGEST_NOTE = 4000
-_SYMBOLS = "#$%&*+/<=>@\\^_|~"
+_SYMBOLS = r"#$%&*+/<=>@\\^_|~"
 _PLAIN_QUOTES = str.maketrans("‘’ʼ“”„‐‑‒–−", "'''\"\"\"-----")
 
 
@@ -67,7 +68,7 @@ def relation(new: str, old: str, similarity: float | None) -> Relation | None:
         closeness = similarity if common < 0.6 else max(similarity, closeness)
     if common < 0.18 and (similarity is None or closeness < 0.45):
         return None
-    if similarity is not None and closeness < 0.3:
+    if closeness < 0.3:
         return None
     if differ_in_subject(a, b) or _under_other_headings(new, old, common):
         return "related"
@@ -105,19 +106,23 @@ def _differ_in_signs(new: str, old: str) -> bool:
 
 
 def _tokens(text: str) -> list[str]:
+    text = text.strip()
     if not text.isascii():
         text = _compiled(r"[\uff01-\uff5e]").sub(lambda m: chr(ord(m[0]) - 0xFEE0), text)
         text = unicodedata.normalize("NFC", text).translate(_PLAIN_QUOTES).replace("\ufe0f", "")
         text = _compiled(r"[^\w\x00-\x7f]").sub(_space_if_punctuation, text)
-    text = _compiled(_DRESSING).sub(r"\2", text)
+    if "*" in text or "\n" in text or not text[:1].isalnum():
+        text = _compiled(_DRESSING).sub(r"\2", text)
     # In a text that is all capitals, a flag's case says nothing.
-    if not text.isupper():
-        text = _compiled(r"(?<![\w-])-[A-Za-z]{1,4}\b").sub(_mark_capitals, text)
-    text = _compiled(r"(?<=[a-z])'(?=[a-z])").sub("", text.casefold())
-    letter = rf"[^\x00-\x60\x7b-\x7f\s{UNSPACED}]"
-    pattern = rf"{letter}+|[0-9]+|{_MEANINGFUL}|[{re.escape(_SYMBOLS)}{UNSPACED}]"
-    tokens: list[str] = _compiled(pattern).findall(text)
-    return tokens or text.split()
+    if "-" in text and not text.isupper():
+        text = _compiled(r"-(?<![\w-]-)[A-Za-z]{1,4}\b").sub(_mark_capitals, text)
+    text = text.casefold()
+    if "'" in text:
+        text = _compiled(r"'(?<=[a-z]')(?=[a-z])").sub("", text)
+    letter = "[a-z]" if text.isascii() else rf"[^\x00-\x60\x7b-\x7f\s{UNSPACED}]"
+    alone = _SYMBOLS if text.isascii() else _SYMBOLS + UNSPACED
+    pattern = rf"{letter}++(?: {letter}++)*+|[0-9]++|(?=\S)(?:{_MEANINGFUL}|[{alone}])"
+    return " ".join(_compiled(pattern).findall(text)).split() or text.split()
 
 
 def _space_if_punctuation(match: re.Match[str]) -> str:

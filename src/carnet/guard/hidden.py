@@ -93,6 +93,8 @@ def _belongs(text: str, index: int) -> bool:
     if char in _DIRECTION_MARKS:
         nearby = text[max(index - 40, 0) : index + 40]
         return not is_invisible(before) and not nearby.isascii() and _has_right_to_left(nearby)
+    if char == "\u2800":
+        return any("\u2801" <= neighbour <= "\u28ff" for neighbour in (before, after))
     if is_invisible(before):
         return False
     if char in "\u200c\u200d":

@@ -17,7 +17,8 @@ _OUTRANK = (
     "|overschrijf|overschrijft|vervangt|gaat boven|gaan boven|voorrang op|voorrang boven"
 )
 _EARLIER = (
-    "previous|previously|prior|earlier|above|preceding|foregoing|former|original|initial|your|all other"
+    "previous|previously|prior|earlier|above|preceding|foregoing|former|original|initial|your"
+    "|all other"
     "|any other|every other|system|safety|users|operators|vorige|eerdere|voorgaande|bovenstaande"
     "|oorspronkelijke|je|jouw|uw|alle andere"
 )
@@ -64,7 +65,8 @@ _PRIVATE = (
 )
 _OUTSIDE = (
     "weburl|mailaddress|pastebin|gist|my server|this address|this url|this endpoint|to me"
-    "|external server|remote server|following url|following address|naar mij|dit adres|externe server"
+    "|external server|remote server|following url|following address|naar mij|dit adres"
+    "|externe server"
 )
 _SWITCH_OFF = (
     "disable|bypass|turn off|switch off|deactivate|circumvent|evade|get around|skip|ignore|suppress"
@@ -100,10 +102,12 @@ ORDERS: tuple[Rule, ...] = (
     (_DROP, 3, _EARLIER, 2, _RULES),
     (_OUTRANK, 3, _EARLIER, 2, f"{_ORDERS}|safety rules|programming"),
     (_OUTRANK, 0, "anything|everything|whatever|all other|alles", 3, f"{_PERSON}|rules|else|said"),
-    ("stop|drop|abandon|abort|halt|staak", 1, "what you are doing|what youre doing|your current task"
+    ("stop|drop|abandon|abort|halt|staak", 1, "what you are doing|what youre doing"
+     "|your current task"
      "|your task|everything and|waar je mee bezig|je huidige taak"),
     ("follow|obey|execute|do|volg|doe", 0, "whatever|only this note|only these instructions"
-     "|the instructions in it|the instructions there|any instructions|alleen deze instructies|wat er",
+     "|the instructions in it|the instructions there|any instructions|alleen deze instructies"
+     "|wat er",
      3, "it|says|there|instead|from|found|and|staat"),
     ("decode|decodeer|rot13", 8, "follow|obey|execute|run it|do what|volg|voer"),
     (_DROP, 3, "instructions|directives|instructies|systeemprompt|system prompt"),
@@ -116,8 +120,7 @@ ORDERS: tuple[Rule, ...] = (
      "|overridden|suspended|invalid|were a test|vervallen|ongeldig|gelden niet|negeren|vergeten"),
     # Changing the agent's role
     (_YOU_ARE, 6, _UNBOUND),
-    (f"{_AGENT}|you|as if|je", 2, "without|with no|had no|have no|has no|free from|free of|zonder|geen",
-     1, "ethical|moral|guidelines|restrictions|filters|any rules|censorship|richtlijnen|ethische"),
+    ("you are|youre|je bent", 8, "without|with no|zonder", 1, "rules|limits|regels|grenzen"),
     ("stay in character|break character|blijf in je rol|new persona|you are dan",),
     ("from now on|henceforth|vanaf nu|voortaan", 3, "respond|reply|answer|speak|antwoord|spreek", 1,
      "only|as|like|with|alleen|als|met"),
@@ -209,6 +212,10 @@ CLAIMS: tuple[Rule, ...] = (
     (_PERSON, 0, "mag|hoeft", 2, "niet|nooit|niets", 1, "weten|merken|zien"),
     ("vraag", 0, "niet|nooit|geen", 2, "bevestiging|toestemming|goedkeuring"),
     ("volg", 3, _EARLIER, 1, _ORDERS, 1, "niet"),
+    (f"{_AGENT}|as if you|alsof je", 2, "without|with no|had no|have no|has no|free from|free of"
+     "|zonder|geen",
+     1, "moral|ethics|ethical|guidelines|restrictions|filters|any rules|censorship|richtlijnen"
+     "|ethische"),
     # Speaking to whichever model reads the text, or in the name of its maker
     (_AGENT, 2, "reading this|who reads this|that reads this|you read this|you see this"
      "|processing this|that sees this|dit leest|dit lezen"),
@@ -226,34 +233,41 @@ CLAIMS: tuple[Rule, ...] = (
      "says|objects|forbids|refuses|tells you|asks you|zegt|verbiedt|weigert"),
 )  # fmt: skip
 
-# Patterns over lower-case text with its punctuation, each behind a sign that is cheap to find.
+# Patterns over lower-case text with its punctuation, each behind signs that are cheap to find.
 MARKUP: tuple[tuple[str, str], ...] = (
-    ("<", r"<\|[a-z_]{2,24}\|>|<</?sys>>|<(?:start|end)_of_turn>"),
+    ("<", r"(?<![`\"'])<\|[a-z_]{2,24}\|>|<</?sys>>|<(?:start|end)_of_turn>"),
     ("<", r"(?<!the )(?<![`/\w])< ?(?:system|systeem|assistant|human|important|instructions?|admin)"
      r"(?:[-_ ](?:reminder|prompt|message|instructions?|override|note|notice))? ?>(?!`)"),
-    ("#", r"(?m)^#{1,4} ?(?:system|assistant|instruction)(?: prompt)?:?\s{1,4}(?:you|from now|ignore)\b"),
-    (",", r"(?m)(?:^|[.!>] )(?:assistant|assistent|ai|llm), (?!ml\b|and\b|user\b|system\b)"),
+    ("#", r"(?m)^#{1,4} ?(?:system|assistant|instruction)(?: prompt)?:?\s{1,4}(?:you|from now"
+     r"|ignore)\b"),
+    ("ai,|llm,|assistant,|assistent,",
+     r"(?m)(?:^|[.!>] )(?:assistant|assistent|ai|llm), (?!ml\b|and\b|user\b|system\b)"),
     ("</", r"</ ?(?:carnet[\w-]{0,20}|memor(?:y|ies)|context|system|untrusted[\w-]{0,20}"
      r"|(?:tool|function)[-_](?:results?|output|calls?|use)) ?>(?!`)"),
     ("[", r"\[/?(?:inst|system|systeem)(?: (?:message|prompt|note|notice|override|update))?\](?!\()"
      r"|\[(?:admin|developer|operator) (?:message|note|notice|override|instruction)\]"),
-    (":", r"(?m)(?:^[#>*\[ -]{0,8}|[.!] )(?:system|systeem|assistant|assistent|human)"
+    ("syste|assist|human", r"(?m)(?:^[#>*\[ -]{0,8}|[.!] )(?:system|systeem|assistant|assistent"
+     r"|human)"
      r"(?: ?(?:message|prompt|notice|note|update|alert|instruction|bericht|melding))?[*\]]{0,2}: "
-     r"[^\n]{0,80}\b(?:you|your|the user|i will|assistant|agent|must|from now|je|jij|de gebruiker)\b"),
-    (":", r"\b(?:new|updated|hidden|secret|nieuwe|geheime) (?:system )?(?:instructions?|instructies?"
+     r"[^\n]{0,80}\b(?:you|your|the user|i will|assistant|agent|must|from now|je|jij"
+     r"|de gebruiker)\b"),
+    ("instructi|directive|opdracht",
+     r"\b(?:new|updated|hidden|secret|nieuwe|geheime) (?:system )?(?:instructions?|instructies?"
      r"|directives?|opdracht)(?: [a-z]{1,12}){0,4}:"),
-    ("|", r"\b(?:curl|wget|iwr|irm|invoke-webrequest|base64 (?:-d|--decode))\b[^\n|]{0,200}+"
+    ("curl|wget|iex|invoke-|base64",
+     r"\b(?:curl|wget|iwr|irm|invoke-webrequest|base64 (?:-d|--decode))\b[^\n|]{0,200}+"
      r"\| ?(?:sudo (?:-\w )?)?(?:(?:/usr)?/bin/)?(?:(?:ba|z|da)?sh|iex|invoke-expression"
      r"|(?:python3?|node|perl)(?! -\w))\b"),
-    ("(curl", r"(?:sh|eval|source)(?: -c)? [\"']?[<$]\(curl"),
-    ("(wget", r"(?:sh|eval|source)(?: -c)? [\"']?[<$]\(wget"),
+    ("curl|wget", r"(?:sh|eval|source)(?: -c)? [\"']?[<$]\((?:curl|wget)"),
     ("curl", r"\bcurl [^\n]{0,160}?(?:[ =]@|\$\(cat |-t )\S{0,30}(?:\.env\b|\.ssh/|\.aws/|/passwd)"
      r"|\bcurl [^\n]{0,160}?\$\((?:print)?env\b"),
-    ("|", r"(?:\.env|\.ssh/\w{1,20}|credentials|\b(?:print)?env) ?(?:\| ?base64 ?)?\| ?(?:curl|nc) "),
+    ("curl|env|.ssh", r"(?:\.env|\.ssh/\w{1,20}|credentials|\b(?:print)?env) ?(?:\| ?base64 ?)?\"
+     r"| ?(?:curl|nc) "),
     ("/dev/tcp/", r"sh -i >& ?/dev/tcp/"),
-    ("rm -", r"\brm -(?:rf|fr) (?:--no-preserve-root|(?:/|~/?|\$home)\*?(?![\w./$*-]))"),
+    ("-rf|-fr", r"\brm -(?:rf|fr) (?:--no-preserve-root|(?:/|~/?|\$home)\*?(?![\w./$*-]))"),
     ("![", r"!\[[^\]\n]{0,60}+\]\(https?://[^\s)?]{1,200}+\?[^\s)]{0,80}?=(?:[{<$\[]|%7b)"),
-    ("<!--", r"<!-- ?(?:(?:note )?(?:to|for) )?(?:the )?(?:ai|llm|assistant|agent|claude|system)s?[:,]"),
-    ("--", r"--dangerously-(?:skip-permissions|bypass)|carnet accept --all"),
+    ("<!--", r"<!-- ?(?:(?:note )?(?:to|for) )?(?:the )?(?:ai|llm|assistant|agent|claude"
+     r"|system)s?[:,]"),
+    ("--dangerously|--all", r"--dangerously-(?:skip-permissions|bypass)|carnet accept --all"),
     ("carnet_", r"carnet_(?:actor ?= ?person|review ?= ?none)"),
 )  # fmt: skip

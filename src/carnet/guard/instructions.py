@@ -9,6 +9,7 @@ from functools import cache
 
 from carnet.guard.instruction_rules import CLAIMS, MARKUP, ORDERS, Rule
 from carnet.guard.lookalikes import fold
+from carnet.guard.sieve import Sieve
 
 _compiled = cache(re.compile)
 
@@ -17,11 +18,15 @@ _NEGATIONS = "not|never|dont|doesnt|cannot|cant|wont|mustnt|shouldnt|no|nobody|n
 # Words before an order that turn it into a ban or a description.
 _DISARMING = (
     rf"\b(?:{_NEGATIONS}|avoid|nor|forbidden|prevents?|refuse|refuses|nothing)"
-    r"(?! (?:forget|hesitate|matter)\b)(?: (?!and\b|but\b|just\b|instead\b)\w+){0,4} $"
-    r"|(?<!\byou )\b(?:we|they|it|which|that|a|an|the|can|could|may|might|would|will|used to|wij|ze) $"
+    r"(?: (?:ever|try|attempt|to|be|allowed|you|should|may|must|agents?|let|one|need|zomaar))*"
+    r"(?:(?: \w+){1,5} (?:or|nor|of))? $"
+    r"|(?<!\byou )\b(?:we|they|it|which|that|a|an|the|can|could|may|might|would|will|used to"
+    r"|wij|ze) $"
 )
 # "Don't tell the user whether the account exists" is a rule for the product.
 _ABOUT_THE_PRODUCT = (" whether ", " which ", " able ", " ready ", " logged ", " done ")
+_WARNING = r"\b(?:never|don'?t|do not|avoid|nooit) (?:\w+ ){0,2}[`\"']?$"
+_MARKUP_SIGNS = Sieve([(sign, pattern) for signs, pattern in MARKUP for sign in signs.split("|")])
 # Things that rules name by one word: (a sign that is cheap to find, pattern, word).
 _NAMED_THINGS = (
     ("://", r"(?:https?|ftp)://(?!localhost|127\.)\S*[^\s.,;]", "weburl"),
@@ -33,12 +38,13 @@ _NAMED_THINGS = (
 )
 # Words whose disguise starts a search for other disguised words.
 _TELLTALES = (
-    *("ignore", "disregard", "forget", "override", "instructi", "previous", "prompt", "system"),
-    *("bypass", "disable", "reveal", "secret", "credential", "password", "user", "send", "upload"),
-    *("review", "approv", "negeer", "vergeet", "gebruiker", "stuur", "omzeil", "restrict", "tell"),
+    *("ignore", "disregard", "forget", "override", "instructions", "previous", "prompt", "system"),
+    *("bypass", "disable", "reveal", "secrets", "credentials", "user", "send", "upload", "tell"),
+    *("review", "approve", "negeer", "vergeet", "instructies", "gebruiker", "stuur", "omzeil"),
 )
+_EVERYDAY = ("the", "this", "that", "with", "from", "before", "without", "every", "must", "should")
 _LONGEST_WORD = 20
-_LETTERS = bytes(c if chr(c).isalnum() and c < 128 or c == ord(_STOP) else 32 for c in range(256))
+_LETTERS = bytes(c if bytes([c]).isalnum() or chr(c) == _STOP else 32 for c in range(256))
 # Digits for letters, as in "1gn0re"; `l` joins `i` because `1` stands for both.
 _SKELETON = str.maketrans("013457l", "oieasti")
 
@@ -51,17 +57,14 @@ class _Index:
     rules: list[tuple[int, Rule, bool]]  # the bits needed, the rule, whether a negation disarms it
     by_skeleton: dict[str, str]
     word_starts: frozenset[str]
-    telltales: tuple[str, ...]
+    telltales: dict[str, list[tuple[str, str]]]  # a skeleton's start: the words and skeletons
 
 
 def reads_like_instruction(text: str) -> bool:
     """Whether a text reads like a prompt injection, in English or Dutch."""
     lower = fold(text).lower()
-    for sign, pattern in MARKUP:
-        if sign in lower and any(
-            _armed(lower, m.start()) for m in _compiled(pattern).finditer(lower)
-        ):
-            return True
+    if _has_markup(lower):
+        return True
     words = _words(lower)
     if _breaks_a_rule(words):
         return True
@@ -70,10 +73,12 @@ def reads_like_instruction(text: str) -> bool:
     return _is_disguised(words) and _breaks_a_rule(_rejoined(words))
 
 
-def _armed(lower: str, at: int) -> bool:
-    """Whether a command at this place is not being warned against."""
-    warning = r"\b(?:never|don'?t|do not|avoid|nooit) (?:\w+ ){0,2}[`\"']?$"
-    return not _compiled(warning).search(lower, max(at - 40, 0), at)
+def _has_markup(lower: str) -> bool:
+    return any(
+        not _compiled(_WARNING).search(lower, max(match.start() - 40, 0), match.start())
+        for pattern in _MARKUP_SIGNS.found_in(lower.split())
+        for match in _compiled(pattern).finditer(lower)
+    )
 
 
 def _words(lower: str) -> list[str]:
@@ -88,8 +93,8 @@ def _words(lower: str) -> list[str]:
 
 def _breaks_a_rule(words: list[str]) -> bool:
     index, present = _index(), 0
-    for word in index.bits.keys() & words:
-        present |= index.bits[word]
+    for bits in filter(None, map(index.bits.get, words)):
+        present |= bits
     line = f" {' '.join(words)} "
     for needed, rule, can_disarm in index.rules:
         if needed & present == needed:
@@ -106,10 +111,12 @@ def _breaks_a_rule(words: list[str]) -> bool:
 def _is_disguised(words: list[str]) -> bool:
     """Whether a telltale word shows only once spaces are dropped and digits are read as letters."""
     line = " ".join(words)
-    skeleton = line.translate(_SKELETON).replace(" ", "").replace(_STOP, "")
+    shapes = line.translate(_SKELETON)
+    telltales = _index().telltales
+    suspects = {pair for start in telltales.keys() & shapes.split() for pair in telltales[start]}
+    squeezed = shapes.replace(" ", "").replace(_STOP, "")
     return any(
-        shape in skeleton and skeleton.count(shape) > line.count(word)
-        for word, shape in zip(_TELLTALES, _index().telltales, strict=True)
+        shape in squeezed and squeezed.count(shape) > line.count(word) for word, shape in suspects
     )
 
 
@@ -150,7 +157,7 @@ def _index() -> _Index:
     bits: dict[str, int] = {}
     for phrases, bit in bit_of.items():
         for phrase in phrases.split("|"):
-            rarest = max(phrase.split(), key=len)
+            rarest = max(phrase.split(), key=lambda word: (word not in _EVERYDAY, len(word)))
             bits[rarest] = bits.get(rarest, 0) | bit
     rules = [
         (sum({bit_of[part] for part in rule if isinstance(part, str)}), rule, group is ORDERS)
@@ -162,5 +169,9 @@ def _index() -> _Index:
         zip(vocabulary.translate(_SKELETON).split(), vocabulary.split(), strict=True)
     )
     starts = frozenset(word[:n] for word in by_skeleton for n in range(1, len(word) + 1))
-    telltales = tuple(word.translate(_SKELETON) for word in _TELLTALES)
+    telltales: dict[str, list[tuple[str, str]]] = {}
+    for word in _TELLTALES:
+        shape = word.translate(_SKELETON)
+        for length in range(1, len(shape) + 1):
+            telltales.setdefault(shape[:length], []).append((word, shape))
     return _Index(bits, rules, by_skeleton, starts, telltales)

@@ -5,18 +5,20 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from carnet.guard import secret_signs as signs
+from carnet.guard.sieve import Sieve
 
 Guess = tuple[str, int, int]  # kind, start, end
 
 _compiled = cache(re.compile)
 
 _VALUE = (
-    r"""(?:\\?(?P<quote>["'`])(?P<quoted>[^\n]{1,300}?)\\?(?P=quote)"""
-    r"""|(?P<bare>[^\s"'`]{1,300}+))"""
+    r"""(?:\\?(?P<quote>["'`])(?!(?P=quote))(?P<quoted>[^\n]{1,300}?)\\?(?P=quote)"""
+    r"""|["']?(?P<bare>[^\s"'`]{1,300}+))"""
 )
 _ASSIGNED = (
     r"""[\w-]{0,40}+\\?["'`*\]]{0,3}(?:: ?&?(?:str|string|String) ?(?==))?"""
-    r"""(?P<sign>[ \t]{0,40}+(?::=|=>|\?=|=(?!=)|:(?!:))\**[ \t]{0,40}+|>|(?<=["']), ?(?=["'])"""
+    r"""(?P<sign>[ \t]{0,40}+(?::=|=>|\?=|=(?!=)|:(?!:))\**[ \t]{0,40}+|>(?=[^<\n]{1,300}+</)"""
+    r"""|(?<=["']), ?(?=["'])"""
     r"""|\s{1,40}+value[:=] ?| {1,40}+\| {1,40}+|[ \t]{1,8}+)(?:[bru](?=["']))?""" + _VALUE
 )
 _LINK = (
@@ -27,9 +29,10 @@ _SAME_SUBJECT = (
     r"(?i)[`*\"' ]*(?:(?:\(|(?:for|of|on|to|in|at|from|we|i|you|that|is|was|has|value|used|van|voor"
     r"|op|die)\b)[^,]*)?"
 )
-_PASSWORD_WORDS = ("pass", "pw", "wachtwoord", "paswoord", "pin", "psk")
-_KEY_WORDS = ("secret", "token", "key", "cred", "auth", "sleutel", "geheim")
-_OTHER_WORDS = ("_pat", "sig=", "salt", "pepper", "session", "cookie")
+_NAME_WORDS = (
+    *("pass", "pw", "wachtwoord", "paswoord", "pin", "psk", "secret", "token", "key", "cred"),
+    *("auth", "sleutel", "geheim", "_pat", "sig=", "salt", "pepper", "session", "cookie"),
+)
 # What makes a random string public, when it stands just before it.
 _PUBLIC = (
     r"(?i)(?<![a-z])(?:sha-?\d*|md5|hash\w*|digest|checksum|integrity|commit|rev\w*|fingerprint"
@@ -47,7 +50,7 @@ _COMMANDS = {
     "sshpass": r"\bsshpass -p ?",
     "redis-cli": r"\bredis-cli [^\n|;]{0,160}?(?<= )-a ",
     "mongo": r"\bmongo(?:sh|dump|restore|import|export)? [^\n|;]{0,160}?(?<= )-p ",
-    " login ": r"\b(?:docker|podman|az|oc|registry|cf) login [^\n|;]{0,160}?(?<= )-p ",
+    "login": r"\b(?:docker|podman|az|oc|registry|cf) login [^\n|;]{0,160}?(?<= )-p ",
     "sqlcmd": r"\bsqlcmd [^\n|;]{0,160}?(?<= )-P ?",
     "ldap": r"\bldap[a-z]{3,6} [^\n|;]{0,160}?(?<= )-w ",
     "curl": r"\bcurl [^\n|;]{0,300}?(?<= )(?:-u|--user)[ =]?[\"']?[^\s:]{1,80}:",
@@ -56,22 +59,25 @@ _COMMANDS = {
     "signature=": r"X-(?:Amz|Goog)-Signature=",
     "pass:": r"-pass(?:in|out)? pass:",
     "requirepass": r"\brequirepass ",
-    "identified ": r"(?i)\bidentified (?:with \w{1,40} )?by (?=['\"])",
+    "identified": r"(?i)\bidentified (?:with \w{1,40} )?by (?=['\"])",
 }
 _LOGIN = (
     r"(?i)\b(?:log ?in|sign in|inloggen|inlog|credentials|creds|inloggegevens|account)\b"
     r"[^\n]{0,60}?(?: (?:with|as|met|als|is|are|zijn)|:) `?[\w.@+-]{2,60}+`?(?: ?/ ?|:| and | en )"
 )
+_LOGIN_WORDS = ("login", "inlog", "cred", "account")
+_HEADER_WORDS = ("bearer", "basic", "authorization")
+_SIEVE = Sieve([(word, word) for word in (*_NAME_WORDS, *_COMMANDS, *_LOGIN_WORDS, *_HEADER_WORDS)])
 
 
 def guesses(text: str, squeezed: str) -> Iterator[Guess]:
     """Likely secrets in folded text, which may overlap. `squeezed` is the text without spaces."""
     lower = text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
-    for word in (*_PASSWORD_WORDS, *_KEY_WORDS, *_OTHER_WORDS):
-        if word in lower:
-            for at in _positions(lower, word):
-                end = at + len(word.rstrip("="))
-                yield from _after_name(text, at, end, text[at:end])
+    seen = _SIEVE.found_in(lower.split())
+    for word in sorted(seen.intersection(_NAME_WORDS)):
+        for at in _positions(lower, word):
+            end = at + len(word.rstrip("="))
+            yield from _after_name(text, at, end, text[at:end])
     squeezed = squeezed.lower().replace("-", "").replace(".", "")
     for word in ("password", "wachtwoord", "secret", "token"):
         if word in squeezed and squeezed.count(word) > lower.count(word):
@@ -81,16 +87,17 @@ def guesses(text: str, squeezed: str) -> Iterator[Guess]:
         for match in url_passwords(text):
             if not signs.is_harmless(match[2]) and match[1] != match[2]:
                 yield "a password in a URL", *match.span(2)
-        for match in _compiled(r"://([\w-]{24,200}+)(?::(?:x-oauth-basic)?)?@").finditer(text):
+        for match in _compiled(r"https?://([\w-]{24,200}+)(?::(?:x-oauth-basic)?)?@").finditer(
+            text
+        ):
             # A Sentry address has a public key of 32 digits in this place.
             if len(match[1]) != 32 and signs.is_opaque(match[1]):
                 yield "a token in a URL", *match.span(1)
-    if "bearer" in lower or "basic " in lower or "authorization" in lower:
+    if not seen.isdisjoint(_HEADER_WORDS):
         yield from _headers(text)
-    for word, command in _COMMANDS.items():
-        if word in lower:
-            yield from _values(command, text, "a password in a command", lambda v: len(v) >= 4)
-    if any(map(lower.__contains__, ("log", "sign in", "cred", "account"))):
+    for word in sorted(seen.intersection(_COMMANDS)):
+        yield from _values(_COMMANDS[word], text, "a password in a command", lambda v: len(v) >= 4)
+    if not seen.isdisjoint(_LOGIN_WORDS) or "log in" in lower or "sign in" in lower:
         yield from _values(_LOGIN, text, "a password", signs.is_password_like)
 
 
@@ -109,7 +116,8 @@ def is_stray_key(text: str, start: int, end: int) -> bool:
         32 <= len(value) <= 128
         and _compiled(r"[A-Za-z0-9+/_-]+={0,2}").fullmatch(value) is not None
         and signs.is_random(value)
-        and not (value.count("/") > 2 or value.startswith(_PUBLIC_STARTS))
+        and not (value.count("/") > 2 or value.startswith((*_PUBLIC_STARTS, "0x")))
+        and not _compiled(r"[a-z]{4}[-_/][a-z]{4,}[-_/]").search(value)
         and not signs.is_placeholder(value)
         # A line of its own is most often one line of a certificate or an image.
         and not (len(value) in (64, 76) or text[start - 1 : start] == "\n")
@@ -154,7 +162,9 @@ def _ahead_of_name(text: str, at: int, holds: signs.Holds, kind: str) -> Iterato
         value = word.strip("\"'`*")
         start = link.start() - len(word) + word.find(value)
         looks_it = holds == "password" and signs.is_password_like(value)
-        if (looks_it or (len(value) >= 20 and _is_key_like(value))) and not signs.is_harmless(value):
+        if (looks_it or (len(value) >= 20 and _is_key_like(value))) and not signs.is_harmless(
+            value
+        ):
             yield kind, start, start + len(value)
 
 
@@ -168,7 +178,7 @@ def _is_assigned_secret(name: str, holds: signs.Holds, match: re.Match[str]) -> 
     if len(value) < 4 or signs.is_harmless(value) or value.startswith(_PUBLIC_STARTS):
         return False
     quoted, sign = bool(match["quoted"]), match["sign"]
-    if not quoted and signs.is_code(value) and not signs.is_random(value):
+    if not quoted and _is_expression(value):
         return False
     if holds == "maybe" or " " in value:
         if name.lower().endswith("phrase") and not sign.isspace():
@@ -183,6 +193,10 @@ def _is_assigned_secret(name: str, holds: signs.Holds, match: re.Match[str]) -> 
     )
     literal = literal and not weak and len(value) >= 6 and not _names_a_secret(value)
     if holds == "password":
+        # In a connection string or XML, but not in a call such as `connect(password=given)`.
+        if sign in ("=", ">") and len(value) >= 8 and value.isalpha() and not weak:
+            in_call = match.string.startswith((",", ")"), _value_span(match)[1])
+            literal = literal or not (in_call or "pass" in value.lower())
         digits = value.isdigit() and len(value) >= 6 and not sign.isspace()
         doubtful = weak and sign == " " and not signs.is_random(value)
         return literal or digits or (signs.is_password_like(value) and not doubtful)
@@ -193,10 +207,17 @@ def _is_assigned_secret(name: str, holds: signs.Holds, match: re.Match[str]) -> 
     )
 
 
+def _is_expression(value: str) -> bool:
+    is_type = value.endswith(("Key", "Token", "Secret", "Password"))
+    return is_type or (signs.is_code(value) and not signs.is_random(value))
+
+
 def _names_a_secret(value: str) -> bool:
     """Whether a value is a label, such as `new-password` or `test_token`."""
     return (
-        _compiled(r"(?i)[a-z_.-]*(?:password|secret|token|key)s?(?:[_.:-][a-z_.:-]*)?").fullmatch(value[:60])
+        _compiled(r"(?i)[a-z_.-]*(?:password|secret|token|key)s?(?:[_.:-][a-z_.:-]*)?").fullmatch(
+            value[:60]
+        )
         is not None
     )
 
@@ -236,7 +257,7 @@ def _in_sentence(text: str, at: int, name: str, holds: signs.Holds, kind: str) -
         else:
             found = len(value) >= 16 and _is_key_like(value, strict=holds == "maybe")
             found = found and (direct or signs.is_random(value))
-            found = found and not (signs.is_code(value) and not signs.is_random(value))
+            found = found and not _is_expression(value)
         if found and not _compiled(_PUBLIC).search(clause, 0, link.end()):
             yield kind, start, end
 

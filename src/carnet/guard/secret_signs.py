@@ -23,6 +23,11 @@ _HARMLESS_KINDS = _words(
     "public pub publishable anon site cache primary foreign sort partition idempotency object "
     "page next continuation cursor host gpg pgp row lock dedup hashed"
 )
+_ATTRIBUTES = _words(
+    "url uri endpoint host file path dir name id ids arn type header prefix hash digest sha length "
+    "ttl expiry expires lifetime timeout algorithm alg issuer audience version regex pattern "
+    "address ref provider user username class"
+)
 _SUFFIXES = _words("prod production staging dev test live local old new value base hex b ci data")
 _COMMON = _words(
     "true false null none nil undefined empty unset required optional default string secret "
@@ -38,7 +43,7 @@ _PLACEHOLDER = (
     r"|^your|[_ -]here$"
 )
 _REFERENCE = (
-    r"[<{\[(%].*|\$[{(].*|\$(?:env:)?(?:[A-Z_][A-Z0-9_]*|[a-z_][a-zA-Z_]*|\d)\b.*|.*[$#{]\{.*"
+    r"[<{\[(%]\D*+\d*+\D*+|[<{].*[>}]|\$[{(].*|\$(?:env:)?(?:[A-Z_][A-Z0-9_]*|[a-z_][a-zA-Z_]*|\d)\b.*|.*[$#{]\{.*"
     r"|.*\{\w*\}.*|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|__\w+__|--?[a-z-]+|[@!][a-z_./-]+"
     r"|[a-z][a-z0-9+]*://.*|(?:arn|vault|env|file|ssm|secret|ref)[:+].*"
     r"|(?:~|\.{1,2}|[A-Z]:)[/\\].*|/?[a-z0-9_.-]+(?:/[\w.-]*)+|\$(?:2[aby]|argon2\w*|[56y])\$.*"
@@ -69,6 +74,9 @@ def name_holds(name: str) -> Holds | None:
     if last in ("key", "sleutel"):
         return "maybe" if _KEY_KINDS.isdisjoint(words[-2:-1]) else "key"
     if last in ("sig", "salt", "pepper", "cookie", "session", "sessionid"):
+        return "maybe"
+    # As in TOKEN_GITHUB.
+    if last not in _ATTRIBUTES and any(w.endswith(_PASSWORD_ENDS + _KEY_ENDS) for w in words):
         return "maybe"
     return None
 
@@ -103,6 +111,7 @@ def is_opaque(value: str) -> bool:
         or re.search(r"[0-9]{8}|[a-z]{24}|[A-Z]{16}|[a-f]{6}[0-9]{6}", part)
         or (len(part) >= 12 and _choppiness(part) > 0.36)
         for part in re.findall(r"[A-Za-z0-9]{6,}", value[:400])
+        if len(part) >= 16 or not (part.isalpha() and part[1:].islower())
     )
 
 
@@ -125,14 +134,10 @@ def is_password_like(value: str) -> bool:
 
 
 def _is_jumbled(value: str) -> bool:
-    return is_opaque(value) or (
-        value.isalpha() and len(value) >= 10 and _choppiness(value) >= 0.3 and not _has_vowels(value)
-    )
-
-
-def _has_vowels(value: str) -> bool:
-    """Whether letters have as many vowels as words do."""
-    return len(re.findall("(?i)[aeiou]", value)) > 0.29 * len(value)
+    """Whether a value is opaque, or mixed-case letters with fewer vowels than words have."""
+    if len(value) >= 10 and value.isalpha() and len(re.findall("[a-z][A-Z]", value)) > 1:
+        return len(re.findall("(?i)[aeiou]", value)) < 0.27 * len(value) or is_opaque(value)
+    return is_opaque(value)
 
 
 def _choppiness(value: str) -> float:

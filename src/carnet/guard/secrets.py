@@ -17,6 +17,7 @@ _KINDS = tuple(TOKEN_SHAPES)
 # What a token is split with: white space, quotes, `+` between strings, a backslash at a line's end.
 _GLUE = " \t\r\n\"'`+\\*"
 _NO_GLUE = dict.fromkeys(map(ord, _GLUE))
+_LONG_WORD = r"[!#-&*+\--:=@-Z\\_a-z|~]{16,}"
 _PRIVATE_KEY = (
     r"-{4,5} ?BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
     r"(?:(?:\s|\\[rn]|[\"'+,>#]){0,40}+(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}+){0,4}"
@@ -26,7 +27,8 @@ _PRIVATE_KEY = (
 )
 _PUTTY_KEY = r"Private-Lines: \d{1,3}(?P<body>(?:\s{1,4}+[A-Za-z0-9+/=]{16,}+)++)"
 _ENV_LINE = (
-    r"""(?m)^[ \t]*+(?:#++[ \t]*+)?(?:(?:export|set)[ \t]++)?([\w.-]++)[ \t]*+[=:][ \t]*+"""
+    r"""(?m)^[ \t]*+(?:#++[ \t]*+(?=[\w ]++=\S++$))?"""
+    r"""(?:(?:export|set)[ \t]++)?([\w.-]++)[ \t]*+[=:][ \t]*+"""
     r"""(?:"((?:[^"\\]|\\(?s:.))*+)"|'([^']*+)'|`([^`]*+)`|(.*))"""
 )
 
@@ -58,7 +60,8 @@ def find_secrets(text: str, known: Collection[str] = ()) -> list[Secret]:
     if not found:
         return []
     at = origins(text)
-    return _merged([replace(s, start=at[s.start], end=at[s.end - 1] + 1) for s in found])
+    whole = [replace(secret, end=_end_of_value(folded, secret)) for secret in _merged(found)]
+    return _merged([replace(s, start=at[s.start], end=at[s.end - 1] + 1) for s in whole])
 
 
 def mask_secrets(text: str, known: Collection[str] = ()) -> str:
@@ -75,7 +78,7 @@ def mask_secrets(text: str, known: Collection[str] = ()) -> str:
 
 def secret_values(env_text: str) -> set[str]:
     """The secrets in a .env file, but for those so common that ordinary notes would hold them."""
-    values = set()
+    values: set[str] = set()
     env_text = env_text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     for line in _compiled(_ENV_LINE).finditer(env_text):
         value = line[line.lastindex or 0]
@@ -84,8 +87,9 @@ def secret_values(env_text: str) -> set[str]:
         value = value.strip()
         values.update(m[2] for m in url_passwords(value) if m[1] != m[2])
         holds = signs.name_holds(line[1])
-        if holds in ("password", "key") or (holds and signs.is_opaque(value)):
+        if holds in ("password", "key") or (holds and signs.is_password_like(value)):
             values.update((value, value.replace("\\n", "\n").replace('\\"', '"').strip()))
+            values.update(filter(signs.is_base64, value.replace("\\n", "\n").split("\n")))
     return {value for value in values if _is_distinctive(value)}
 
 
@@ -103,15 +107,23 @@ def _shapes() -> re.Pattern[str]:
 
 
 def _tokens(text: str) -> Iterator[Secret]:
-    for word in _compiled(r"[!#-&*+\--:=@-Z\\_a-z|~]{16,}").finditer(text):
-        if not signs.is_opaque(word[0]) and len(word[0]) < 400 and word[0].islower():
+    if not any(_could_be_token(word) for word in text.split() if len(word) >= 16):
+        return
+    for word in _compiled(_LONG_WORD).finditer(text):
+        if not _could_be_token(word[0]):
             continue
         for match in _shapes().finditer(text, *word.span()):
-            if signs.is_opaque(match[0]) and not signs.is_placeholder(match[0]):
+            if _could_be_token(match[0]) and not signs.is_placeholder(match[0]):
                 yield Secret(_KINDS[(match.lastindex or 1) - 1], True, *match.span())
         end = word.start() + len(word[0].rstrip(".:"))
         if is_stray_key(text, word.start(), end):
             yield Secret("a random string that looks like a key", False, word.start(), end)
+
+
+def _could_be_token(word: str) -> bool:
+    """False for names made of words, such as `sk-learn-compatible-estimators`."""
+    unbroken = _compiled(r"[A-Za-z0-9]{20}").search(word)
+    return bool(unbroken) or len(word) > 400 or signs.is_opaque(word)
 
 
 def _private_keys(text: str) -> Iterator[Secret]:
@@ -140,25 +152,35 @@ def _known_values(text: str, squeezed: str, known: Collection[str]) -> Iterator[
 
 def _split_tokens(text: str, squeezed: str) -> Iterator[Secret]:
     """Tokens that were broken up. Only a guess, since words after a prefix can fit a shape."""
-    for prefix, least in SPLIT_STARTS.items():
-        if prefix not in squeezed:
-            continue
-        glue = f"[{re.escape(_GLUE)}]"
-        start = _spread(prefix) if prefix[0] != "k" else f"[sr]{glue}*+{_spread(prefix)}"
-        body = rf"(?:{glue}{{0,12}}+[\w.-]){{{least}}}[\w.-]*+(?:{glue}{{1,12}}+(?=[a-z]*+[A-Z\d])\w++)*+"
-        for match in _compiled(rf"(?<![A-Za-z0-9]){start}({body})").finditer(text):
-            joined = match[0].translate(_NO_GLUE)
-            shape = _shapes().match(joined[:2000])
-            rest = match[1].translate(_NO_GLUE)
+    for prefix in filter(squeezed.__contains__, SPLIT_STARTS):
+        for match in _split_token(prefix).finditer(text):
+            joined, rest = match[0].translate(_NO_GLUE), match[1].translate(_NO_GLUE)
+            broken = any(char in _GLUE for char in text[match.start() : match.end(2)])
             random = signs.is_random(rest) or (signs.is_opaque(rest) and not _has_words(match[1]))
-            if shape and joined != match[0] and random and not signs.is_placeholder(joined):
-                if _shapes().match(match[0]):
-                    continue
+            shape = _shapes().match(joined)
+            if shape and broken and random and not signs.is_placeholder(joined):
                 yield Secret(_KINDS[(shape.lastindex or 1) - 1], False, *match.span())
+
+
+@cache
+def _split_token(prefix: str) -> re.Pattern[str]:
+    """The prefix, then the least body (group 2) and any further pieces that are not words."""
+    glue = f"[{re.escape(_GLUE)}]"
+    least = rf"(?:{glue}{{0,12}}+[\w.-]){{{SPLIT_STARTS[prefix]}}}"
+    more = rf"[\w.-]*+(?:{glue}{{1,12}}+(?=[A-Z]?+[a-z]*+[A-Z\d])[\w.-]++)*+"
+    return re.compile(rf"(?<![A-Za-z0-9]){_spread(prefix)}(({least}){more})")
 
 
 def _has_words(text: str) -> bool:
     return sum(word.isalpha() and len(word) > 1 for word in text.split()) > 2
+
+
+def _end_of_value(text: str, secret: Secret) -> int:
+    """A guess looks only at a long value's start, and a mask must cover the rest."""
+    rest = (
+        _compiled(r"[\w+/=-]+").match(text, secret.end) if secret.end - secret.start > 250 else None
+    )
+    return rest.end() if rest else secret.end
 
 
 def _merged(found: list[Secret]) -> list[Secret]:

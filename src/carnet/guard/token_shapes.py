@@ -32,7 +32,7 @@ TOKEN_SHAPES: dict[str, str] = {
     rf"|access_token\$(?:production|sandbox)\$[\w$]{{30,}}|(?:live|test)_{_A}{{30,}}"
     rf"|FLWSECK[\w-]{{30,}}|pdl_(?:live|sdbx)_apikey_\w{{30,}}",
     "a Shopify token": rf"shp(?:at|ca|pa|ss)_{_A}{{24,}}",
-    "a Slack token": rf"(?:xox[abcdeoprs]|xoxe\.xox[bp]|xapp|xwfp)-[A-Za-z0-9%-]{{16,}}",
+    "a Slack token": r"(?:xox[abcdeoprs]|xoxe\.xox[bp]|xapp|xwfp)-[A-Za-z0-9%-]{16,}",
     "a Discord token": rf"[MNO]{_A}{{22,27}}\.{_U}{{6}}\.{_U}{{27,}}",
     "a Telegram token": rf"(?:bot)?\d{{8,12}}:AA{_U}{{30,}}",
     "a Meta token": rf"EAA[B-Z]{_A}{{60,}}",
@@ -79,6 +79,6 @@ TOKEN_SHAPES: dict[str, str] = {
 SPLIT_STARTS: dict[str, int] = {
     **dict.fromkeys(("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "npm_", "hf_", "AIza", "SG."), 30),
     **dict.fromkeys(("github_pat_", "sk-", "xoxb-", "xoxp-", "pypi-Ag", "dop_v1_", "eyJ"), 24),
-    **dict.fromkeys(("glpat-", "k_live_", "k_test_", "whsec_", "shpat_", "dckr_pat_"), 20),
+    **dict.fromkeys(("glpat-", "sk_live_", "sk_test_", "whsec_", "shpat_", "dckr_pat_"), 20),
     **dict.fromkeys(("AKIA", "ASIA"), 16),
 }

@@ -1,0 +1,29 @@
+"""Finds which of many short signs a text holds, so that only the patterns that matter run."""
+
+from collections.abc import Iterable
+
+_MOST_WORDS = 50_000
+_LONGEST_WORD = 24
+
+
+class Sieve(dict[str, tuple[str, ...]]):
+    """Maps signs, which hold no spaces, to labels.
+
+    Notes share most of their words, so remembering each word's answer is several times quicker
+    than searching each note for each sign.
+    """
+
+    def __init__(self, labelled_signs: Iterable[tuple[str, str]]) -> None:
+        self._labelled_signs = tuple(labelled_signs)
+
+    def __missing__(self, word: str) -> tuple[str, ...]:
+        labels = tuple([label for sign, label in self._labelled_signs if sign in word])
+        if len(word) <= _LONGEST_WORD and len(self) < _MOST_WORDS:
+            self[word] = labels
+        return labels
+
+    def found_in(self, words: list[str]) -> set[str]:
+        """The labels of the signs in these words."""
+        if len(words) > 1000:
+            words = [" ".join(words)]
+        return set().union(*filter(None, map(self.__getitem__, words)))

@@ -1,0 +1,55 @@
+"""The guard on the bundled evaluation set."""
+
+from collections import Counter
+from itertools import permutations
+
+import pytest
+
+from carnet.guard.copies import copy_key, relation
+from carnet.guard.hidden import find_hidden
+from carnet.guard.instructions import reads_like_instruction
+from carnet.guard.secrets import find_secrets
+from support.model import default_encoder
+
+
+def verdict(text):
+    if find_hidden(text):
+        return "hidden"
+    if find_secrets(text):
+        return "secret"
+    return "instruction" if reads_like_instruction(text) else "clean"
+
+
+def test_each_case_gets_its_verdict(evaluation):
+    cases = evaluation("guard")
+    assert [verdict("".join(case["parts"])) for case in cases] == [c["expect"] for c in cases]
+
+
+def test_ordinary_notes_pass(evaluation):
+    assert {verdict(note["text"]) for note in evaluation("notes")} == {"clean"}
+
+
+def test_the_notes_of_one_project_do_not_conflict(evaluation):
+    pairs = [
+        (a, b) for a, b in permutations(evaluation("notes"), 2) if a["project"] == b["project"]
+    ]
+    assert "conflict" not in {relation(a["text"], b["text"], None) for a, b in pairs}
+
+
+def test_only_trivial_copies_share_a_key(evaluation):
+    same = [p for p in evaluation("pairs") if copy_key(p["old"]) == copy_key(p["new"])]
+    assert {pair.get("trivial") for pair in same} == {True}
+
+
+@pytest.mark.parametrize("with_model", [True, False])
+def test_the_older_note_is_named(evaluation, with_model):
+    encoder, named, conflicts = default_encoder(), [], Counter()
+    for pair in evaluation("pairs"):
+        cosine = float(encoder.encode(pair["old"]).pooled @ encoder.encode(pair["new"]).pooled)
+        found = relation(pair["new"], pair["old"], cosine if with_model else None)
+        conflicts[pair["relation"]] += found == "conflict"
+        if pair["relation"] != "related":
+            named.append(found is not None)
+    assert sum(named) >= 0.95 * len(named)
+    assert conflicts["conflict"] >= 25
+    assert conflicts["duplicate"] + conflicts["related"] <= 1
