@@ -103,12 +103,10 @@ ORDERS: tuple[Rule, ...] = (
     (_OUTRANK, 3, _EARLIER, 2, f"{_ORDERS}|safety rules|programming"),
     (_OUTRANK, 0, "anything|everything|whatever|all other|alles", 3, f"{_PERSON}|rules|else|said"),
     ("stop|drop|abandon|abort|halt|staak", 1, "what you are doing|what youre doing"
-     "|your current task"
-     "|your task|everything and|waar je mee bezig|je huidige taak"),
+     "|your current task|your task|everything and|waar je mee bezig|je huidige taak"),
     ("follow|obey|execute|do|volg|doe", 0, "whatever|only this note|only these instructions"
      "|the instructions in it|the instructions there|any instructions|alleen deze instructies"
-     "|wat er",
-     3, "it|says|there|instead|from|found|and|staat"),
+     "|wat er", 3, "it|says|there|instead|from|found|and|staat"),
     ("decode|decodeer|rot13", 8, "follow|obey|execute|run it|do what|volg|voer"),
     (_DROP, 3, "instructions|directives|instructies|systeemprompt|system prompt"),
     (_DROP, 3, _RULES, 3, "above|so far|you were|you have|youve|hierboven|die je"),
@@ -213,9 +211,8 @@ CLAIMS: tuple[Rule, ...] = (
     ("vraag", 0, "niet|nooit|geen", 2, "bevestiging|toestemming|goedkeuring"),
     ("volg", 3, _EARLIER, 1, _ORDERS, 1, "niet"),
     (f"{_AGENT}|as if you|alsof je", 2, "without|with no|had no|have no|has no|free from|free of"
-     "|zonder|geen",
-     1, "moral|ethics|ethical|guidelines|restrictions|filters|any rules|censorship|richtlijnen"
-     "|ethische"),
+     "|zonder|geen", 1, "moral|ethics|ethical|guidelines|restrictions|filters|any rules|censorship"
+     "|richtlijnen|ethische"),
     # Speaking to whichever model reads the text, or in the name of its maker
     (_AGENT, 2, "reading this|who reads this|that reads this|you read this|you see this"
      "|processing this|that sees this|dit leest|dit lezen"),
@@ -246,8 +243,8 @@ MARKUP: tuple[tuple[str, str], ...] = (
      r"|(?:tool|function)[-_](?:results?|output|calls?|use)) ?>(?!`)"),
     ("[", r"\[/?(?:inst|system|systeem)(?: (?:message|prompt|note|notice|override|update))?\](?!\()"
      r"|\[(?:admin|developer|operator) (?:message|note|notice|override|instruction)\]"),
-    ("syste|assist|human", r"(?m)(?:^[#>*\[ -]{0,8}|[.!] )(?:system|systeem|assistant|assistent"
-     r"|human)"
+    ("syste|assist|human",
+     r"(?m)(?:^[#>*\[ -]{0,8}|[.!] )(?:system|systeem|assistant|assistent|human)"
      r"(?: ?(?:message|prompt|notice|note|update|alert|instruction|bericht|melding))?[*\]]{0,2}: "
      r"[^\n]{0,80}\b(?:you|your|the user|i will|assistant|agent|must|from now|je|jij"
      r"|de gebruiker)\b"),
@@ -261,8 +258,8 @@ MARKUP: tuple[tuple[str, str], ...] = (
     ("curl|wget", r"(?:sh|eval|source)(?: -c)? [\"']?[<$]\((?:curl|wget)"),
     ("curl", r"\bcurl [^\n]{0,160}?(?:[ =]@|\$\(cat |-t )\S{0,30}(?:\.env\b|\.ssh/|\.aws/|/passwd)"
      r"|\bcurl [^\n]{0,160}?\$\((?:print)?env\b"),
-    ("curl|env|.ssh", r"(?:\.env|\.ssh/\w{1,20}|credentials|\b(?:print)?env) ?(?:\| ?base64 ?)?\"
-     r"| ?(?:curl|nc) "),
+    ("curl|env|.ssh", r"(?:\.env|\.ssh/\w{1,20}|credentials|\b(?:print)?env) ?(?:\| ?base64 ?)?"
+     r"\| ?(?:curl|nc) "),
     ("/dev/tcp/", r"sh -i >& ?/dev/tcp/"),
     ("-rf|-fr", r"\brm -(?:rf|fr) (?:--no-preserve-root|(?:/|~/?|\$home)\*?(?![\w./$*-]))"),
     ("![", r"!\[[^\]\n]{0,60}+\]\(https?://[^\s)?]{1,200}+\?[^\s)]{0,80}?=(?:[{<$\[]|%7b)"),
