@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 MAX_TWINS = 4
+STORED_WORDS = 3
 BLOB = "blob:"  # Opens a fingerprint imported from Stashpad.
 
 _FORMAT = re.compile(
@@ -48,7 +49,7 @@ class Fingerprint:
     def __str__(self) -> str:
         fields = ["v1", self.digest, self.raw]
         if self.words:
-            fields.append("w" + _pack(self.words))
+            fields.append("w" + _pack(self.words[:STORED_WORDS]))
         if self.twins is not None:
             fields.append("t" + _pack(self.twins))
         if self.window:
@@ -92,9 +93,9 @@ def code_of(text: str) -> int:
 
 
 def telling_words(tokens: Sequence[str]) -> tuple[int, ...]:
-    """Codes of the three longest names, which any file that holds this code must hold too."""
+    """Codes of the names, longest first. Any file that holds this code holds them too."""
     words = sorted(filter(_WORD.fullmatch, set(tokens)), key=lambda word: (-len(word), word))
-    return tuple(map(code_of, words[:3]))
+    return tuple(code_of(word.strip("_")) for word in words)
 
 
 def _encode(text: str) -> bytes:

@@ -89,8 +89,7 @@ class Source:
         return digest_of([self.blob] if self.text is None else self.reader.whole())
 
     def has_words(self, codes: tuple[int, ...]) -> bool:
-        vocabulary = self._vocabulary
-        return all(chr(code) in vocabulary for code in codes)
+        return all(map(self._vocabulary.__contains__, map(chr, codes)))
 
     def may_hold(self, word: bytes) -> bool:
         """A test that is cheaper than the first `has_words`, and dearer than later ones."""
@@ -105,7 +104,7 @@ class Source:
     def _vocabulary(self) -> str:
         """The code of each word as one character, which is the smallest set that is fast."""
         words = set(self._searchable.translate(_WORDS_ONLY).split())
-        return "".join([chr(zlib.crc32(word) & 0xFFFF) for word in words])
+        return "".join([chr(zlib.crc32(word.strip(b"_")) & 0xFFFF) for word in words])
 
 
 def suffix_of(path: str) -> str:

@@ -149,7 +149,7 @@ class WorkTree:
         return list(dict.fromkeys(found))
 
     def _resolve(self, citation: Citation, cwd: Path | None) -> tuple[Citation, Source | None]:
-        """The citation from the root and with its symbol's full name, and its file if it has one."""
+        """The citation from the root, with its symbol's full name; and its file, if any."""
         inside = self._paths_for(citation.path, cwd)
         shown = printable(citation.path)
         if not inside:

@@ -10,7 +10,7 @@ from carnet.citations.stream import Span, Stream
 from carnet.citations.syntax.dialects import Go, Java, Rust
 from carnet.citations.syntax.javascript import JavaScript
 from carnet.citations.syntax.python import Python
-from carnet.citations.syntax.symbols import definitions
+from carnet.citations.syntax.symbols import definitions, extent
 from carnet.citations.syntax.tokens import Tokenizer, lines_of
 
 _GRAMMARS: dict[str, tuple[str, str, type[Tokenizer]]] = {
@@ -51,7 +51,8 @@ class CodeReader:
         if symbol not in self._names:
             return []
         if symbol not in self._parts:
-            nodes = _definitions(self._data, self._language)[symbol]
+            defined = _definitions(self._data, self._language)[symbol]
+            nodes = [node for definition in defined for node in extent(definition)]
             span = Span(lines_of(nodes[0])[0], lines_of(nodes[-1])[1])
             self._parts[symbol] = [(span, self._tokenize(nodes).tokens)]
         return self._parts[symbol]

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from tree_sitter import Node
 
+from carnet.citations.syntax.tokens import kinds
 
-def _named_by(field: str, kinds: str) -> dict[str, str]:
-    return dict.fromkeys(kinds.split(), field)
+
+def _named_by(field: str, names: str) -> dict[str, str]:
+    return dict.fromkeys(names.split(), field)
 
 
 # For each kind of node that defines something, the field that holds its name.
@@ -50,56 +53,71 @@ _DEFINERS = {
     ),
 }
 # Named only outside functions, where they are no local variables.
-_VALUES = frozenset({"assignment", "assignment_expression", "variable_declarator", "pair"})
-_VALUES |= {"var_spec", "const_spec"}
+_VALUES = kinds("assignment assignment_expression variable_declarator pair var_spec const_spec")
+# These give way to a function or type of the same name, as `exports.run = run` does.
+_MINOR = kinds("assignment assignment_expression pair field_declaration")
 # Nodes that add decorators, modifiers or a type to the definition inside them.
-_WRAPPERS = frozenset(
-    [
-        "decorated_definition",
-        "export_statement",
-        "lexical_declaration",
-        "variable_declaration",
-        "ambient_declaration",
-        "field_declaration",
-        "constant_declaration",
-    ]
+_WRAPPERS = kinds(
+    """decorated_definition export_statement lexical_declaration variable_declaration
+    ambient_declaration field_declaration constant_declaration"""
 )
 _PREFIXES = ("attribute_item", "decorator")
 _NO_DEFINITIONS = re.compile("comment|string|parameters|import|token_tree|jsx_|type_annotation")
 _PYTHON_HOLDERS = re.compile("module|block|ERROR|_statement|_clause|_definition|assignment")
+_PYTHON_SIMPLE = re.compile("expression|assignment|return|raise")
 _FUNCTION = re.compile("function|method|constructor_decl|lambda|func_literal")
 _NAME = re.compile(r"[\w$#]+(?:\.[\w$#]+)*")
 _EXPORTS = re.compile(r"^(?:module\.)?exports(?:\.|$)|^this\.|(?<=\.)prototype\.|\.prototype$")
 
 
 def definitions(root: Node, language: str) -> dict[str, list[Node]]:
-    """Each name with the nodes that make it up, in the file's order."""
+    """Each name with the nodes that define it, in the file's order."""
     definers = _DEFINERS.get(language, _SCRIPT)
-    found: dict[str, list[Node]] = {}
+    found: dict[str, dict[tuple[bool, bool], list[Node]]] = {}
     pending = [(root, "", False)]
     while pending:
         node, scope, local = pending.pop()
         kind = node.type
-        if kind in definers:
+        if kind in definers and not (local and kind in _VALUES and not _holds_function(node)):
             names = list(_names(node, definers[kind], scope))
-            is_variable = local and kind in _VALUES and not _holds_function(node)
-            for name in names if kind != "impl_item" and not is_variable else ():
-                found.setdefault(name, []).extend(_extent(node))
+            minor = kind in _MINOR or (language == "java" and kind in _VALUES)
+            for name in names if kind != "impl_item" else ():
+                found.setdefault(name, {}).setdefault((local, minor), []).append(node)
             scope = f"{names[0]}." if names else scope
         elif kind == "export_statement" and (value := node.child_by_field_name("value")):
-            found.setdefault("default", []).append(node)
+            found.setdefault("default", {}).setdefault((local, False), []).append(node)
             scope = "" if value.type == "object" else "default."
-        local = local or bool(_FUNCTION.search(kind))
+        local = local or _is_function(kind)
         for child in reversed(node.named_children):
-            if child.named_child_count and _may_define(child.type, language):
+            if _may_define(child.type, language, local) and child.named_child_count:
                 pending.append((child, scope, local))
-    return found
+    return {name: ranks[min(ranks)] for name, ranks in found.items()}
 
 
-def _may_define(kind: str, language: str) -> bool:
-    return bool(
-        _PYTHON_HOLDERS.search(kind) if language == "python" else not _NO_DEFINITIONS.search(kind)
-    )
+def extent(node: Node) -> list[Node]:
+    """A definition with its decorators, attributes and modifiers."""
+    while (parent := node.parent) and parent.type in _WRAPPERS:
+        if sum(child.type == node.type for child in parent.named_children) > 1:
+            break
+        node = parent
+    nodes, before = [node], node.prev_named_sibling
+    while before and ("comment" in before.type or before.type in _PREFIXES):
+        if before.type in _PREFIXES:
+            nodes.insert(0, before)
+        before = before.prev_named_sibling
+    return nodes
+
+
+@cache
+def _is_function(kind: str) -> bool:
+    return bool(_FUNCTION.search(kind))
+
+
+@cache
+def _may_define(kind: str, language: str, local: bool) -> bool:
+    if language != "python":
+        return not _NO_DEFINITIONS.search(kind)
+    return bool(_PYTHON_HOLDERS.search(kind)) and not (local and _PYTHON_SIMPLE.match(kind))
 
 
 def _names(node: Node, field: str, scope: str) -> Iterator[str]:
@@ -124,19 +142,7 @@ def _type_name(node: Node) -> str:
 
 def _holds_function(node: Node) -> bool:
     value = node.child_by_field_name("value") or node.child_by_field_name("right")
-    return value is not None and bool(_FUNCTION.search(value.type))
-
-
-def _extent(node: Node) -> list[Node]:
-    """A definition with its decorators, attributes and modifiers."""
-    while (parent := node.parent) and parent.type in _WRAPPERS:
-        if sum(child.type == node.type for child in parent.named_children) > 1:
-            break
-        node = parent
-    nodes = [node]
-    while (before := nodes[0].prev_named_sibling) and (before.is_extra or before.type in _PREFIXES):
-        nodes.insert(0, before)
-    return [each for each in nodes if each is node or not each.is_extra]
+    return value is not None and _is_function(value.type)
 
 
 def _text(node: Node) -> str:

@@ -79,9 +79,9 @@ class Tokenizer:
     def inside(self, node: Node) -> list[Item]:
         """A node's children, without the signs that are a matter of style."""
         children = children_of(node)
-        if len(children) > 2 and children[-2].type == "," and children[-1].type in _CLOSERS:
-            if not self.needs_comma(node, children):
-                del children[-2]
+        trails = len(children) > 2 and children[-2].type == "," and children[-1].type in _CLOSERS
+        if trails and not self.needs_comma(node, children):
+            del children[-2]
         if not self.keeps_semicolons:
             children = [child for child in children if child.type != ";"]
         return self.statements(children) if node.type in self.bodies else list(children)
