@@ -11,7 +11,7 @@ from carnet.search.index import Document, Embedding
 from carnet.system.files import make_folder, remove_file
 
 # Raise this whenever the tables, the terms or the form of the vectors change.
-_FORMAT = 1
+_FORMAT = 2
 _PATIENCE_MS = 50
 _KEPT_MODELS = 2  # A server that still runs the previous model must not undo the new one's work.
 
@@ -22,7 +22,8 @@ _TABLES = (
     "models (seq INTEGER PRIMARY KEY, model TEXT UNIQUE)",
     """vectors (seq INTEGER PRIMARY KEY AUTOINCREMENT,
         key BLOB REFERENCES notes (key) ON DELETE CASCADE,
-        model TEXT REFERENCES models (model) ON DELETE CASCADE, pooled BLOB, UNIQUE (key, model))""",
+        model TEXT REFERENCES models (model) ON DELETE CASCADE,
+        pooled BLOB, UNIQUE (key, model))""",
     "tokens (seq INTEGER PRIMARY KEY REFERENCES vectors ON DELETE CASCADE, tokens BLOB)",
 )
 

@@ -1,17 +1,21 @@
 """The sentence encoder, run on this machine by onnxruntime."""
 
 import os
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from carnet.search.index import Embedding
 from carnet.search.models import ModelFiles, ModelUnavailable, find_model
+from carnet.search.words import foreign_share, telling_labels
 
 if TYPE_CHECKING:
-    from carnet.search.index import Embedding
+    from carnet.search.index import Document
     from carnet.search.vectors import Encoded, Floats
 
 _WINDOW = 126
 _OVERLAP = 16
+_MOST_WINDOWS = 16
 _MOST_CHARACTERS = 8000
 
 
@@ -43,38 +47,72 @@ class Encoder:
             str(files.weights), options, providers=["CPUExecutionProvider"]
         )
         self._inputs = [given.name for given in self._session.get_inputs()]
+        # A saved note is encoded for the conflict check, and a moment later for the index.
+        self._encode_recent = lru_cache(maxsize=4)(self._encode)
         self.identity: str = files.identity
         self.width: int = self._run([]).shape[1]
 
-    def encode(self, text: str) -> "Encoded":
-        """Encode a text of any length, in overlapping windows."""
+    def encode(self, text: str, *, windows: int = _MOST_WINDOWS) -> "Encoded":
+        """Encode a text in overlapping windows. If it needs more, its middle is left out."""
+        text = text[:_MOST_CHARACTERS].encode(errors="replace").decode()
+        ids = self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+        room = windows * (_WINDOW - _OVERLAP) + _OVERLAP
+        if len(ids) > room:
+            ids = ids[: room - room // 3] + ids[-(room // 3) :]
+        return self._encode_recent(tuple(ids))
+
+    def embed(self, document: "Document") -> Embedding:
+        """A note's vectors, ready to store. The first token stands for the labels as a whole."""
+        import numpy as np
+
+        from carnet.search.vectors import pack_pooled, pack_tokens
+
+        text = labels = self.encode(document.text)
+        tokens = [text.tokens]
+        if extra := telling_labels(document.labels, document.text):
+            labels = self.encode(extra, windows=1)
+            tokens.append(labels.tokens)
+        rows = np.concatenate([labels.pooled[None], *tokens])
+        return Embedding(pack_pooled(text.pooled), pack_tokens(rows))
+
+    def reads(self, text: str) -> bool:
+        """Whether the model knows this text's script. To an English one, all Thai looks alike."""
+        return foreign_share(text) < 0.5 or not self._latin_only
+
+    def fits(self, embedding: Embedding) -> bool:
+        """Whether stored vectors have this model's sizes."""
+        from carnet.search.vectors import token_size
+
+        count, rest = divmod(len(embedding.tokens), token_size(self.width))
+        return count > 0 and not rest and len(embedding.pooled) == self.width
+
+    @cached_property
+    def _latin_only(self) -> bool:
+        size = self._tokenizer.get_vocab_size()
+        sample = self._tokenizer.decode_tokens(list(range(0, size, size // 300 + 1)))
+        return sum(foreign_share(piece) > 0 for piece in sample) < len(sample) / 8
+
+    def _encode(self, ids: tuple[int, ...]) -> "Encoded":
         import numpy as np
 
         from carnet.search.vectors import Encoded, unit
 
-        text = text[:_MOST_CHARACTERS].encode(errors="replace").decode()
-        ids = self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
-        sums, tokens = [], []
+        sums, parts = [], []
         for start in range(0, max(len(ids) - _OVERLAP, 1), _WINDOW - _OVERLAP):
-            window = ids[start : start + _WINDOW]
+            window = list(ids[start : start + _WINDOW])
             states = self._run(window)
             sums.append(states.sum(axis=0))
-            tokens.append(states[len(self._opening) :][_OVERLAP if start else 0 : len(window)])
-        pieces = self._tokenizer.decode_tokens(ids)
-        return Encoded(unit(np.sum(sums, axis=0)), unit(np.concatenate(tokens)), pieces)
-
-    def embed(self, text: str) -> "Embedding":
-        """A note's vectors, ready to store."""
-        from carnet.search.vectors import pack
-
-        return pack(self.encode(text))
-
-    def fits(self, embedding: "Embedding") -> bool:
-        """Whether stored vectors have this model's sizes."""
-        from carnet.search.vectors import token_size
-
-        whole_tokens = len(embedding.tokens) % token_size(self.width) == 0
-        return whole_tokens and len(embedding.pooled) == self.width
+            parts.append(states[len(self._opening) :][_OVERLAP if start else 0 : len(window)])
+        pieces = self._tokenizer.decode_tokens(list(ids))
+        words = _words_of(pieces)
+        kept = [at for at, piece in enumerate(pieces) if any(map(str.isalnum, piece))]
+        tokens = np.concatenate(parts)[kept]
+        return Encoded(
+            pooled=unit(np.sum(sums, axis=0)),
+            tokens=unit(tokens),
+            words=[words[at] for at in kept],
+            salience=np.linalg.norm(tokens, axis=1),
+        )
 
     def _run(self, ids: list[int]) -> "Floats":
         import numpy as np
@@ -104,3 +142,14 @@ def load_encoder(models: Path, setting: str) -> Encoder:
             f"{files.weights.parent} holds no sentence encoder that Carnet can run ({error}), so "
             "search uses words. Choose another model, or run `carnet model install`."
         ) from None
+
+
+def _words_of(pieces: list[str]) -> list[str]:
+    """The whole word for each piece. WordPiece marks a word's rest, SentencePiece its start."""
+    marks_starts = any(piece.startswith(("▁", "Ġ")) for piece in pieces)
+    groups: list[list[str]] = []
+    for piece in pieces:
+        if not groups or (piece[:1] in "▁Ġ" if marks_starts else not piece.startswith("##")):
+            groups.append([])
+        groups[-1].append(piece.lstrip("▁Ġ").removeprefix("##"))
+    return [word for group in groups for word in ["".join(group)] * len(group)]

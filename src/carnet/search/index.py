@@ -59,12 +59,13 @@ class Postings:
 
     The arrays have one item for each pair of a term and a document that holds it: the term's
     place in the request, the document's place in `keys`, how often it holds the term, and
-    the document's length.
+    the document's length. `places` is the reverse of `keys`.
     """
 
     documents: int
     length: int
     keys: Sequence[str]
+    places: Mapping[str, int]
     terms: NDArray[np.int64]
     rows: NDArray[np.int64]
     counts: NDArray[np.int64]

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from carnet.search.index import Index
-from carnet.search.words import content_terms, term_id
+from carnet.search.query import parse_query
 
 if TYPE_CHECKING:
     from carnet.search.encoder import Encoder
+    from carnet.search.matching import Match
+
+_FIRST_ROUND = 32
+# With no word in common, a query must come this close to some note, or it finds nothing.
+_LEAST_MEANING, _LEAST_MEANING_OF_GIBBERISH = 0.08, 0.35
+_GIBBERISH_LETTERS_PER_TOKEN = 2.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,23 +46,6 @@ class Neighbour:
     similarity: float | None
 
 
-def _by_words(text: str, source: Source, limit: int) -> list[tuple[str, float]]:
-    import numpy as np
-
-    from carnet.search.table import best_first
-
-    found = source.index.postings([term_id(term) for term in content_terms(text)[:200]])
-    if not len(found.rows):
-        return []
-    holders = np.bincount(found.terms)
-    idf = np.log(1 + (found.documents - holders + 0.5) / (holders + 0.5))
-    norm = 1.2 * (0.25 + 0.75 * found.lengths * found.documents / found.length)
-    scores = np.bincount(found.rows, idf[found.terms] * found.counts / (found.counts + norm))
-    rows = np.flatnonzero(scores)
-    ranked = best_first(found.keys, rows, scores[rows].astype(np.float32))
-    return list(islice((pair for pair in ranked if source.allow(pair[0])), limit))
-
-
 def search(
     query: str,
     sources: Sequence[Source],
@@ -66,66 +54,72 @@ def search(
     limit: int,
     synonyms: Sequence[Sequence[str]] = (),
 ) -> list[Hit]:
-    """The best notes for a query."""
-    import numpy as np
+    """The best notes for a query. A higher `limit` only adds to the end, so pages agree."""
+    from carnet.search.matching import Matcher
 
-    from carnet.search.vectors import unpack_pooled, unpack_tokens
-
-    asked = set(content_terms(query))
-    if not asked:
+    parsed = parse_query(query, synonyms)
+    if not parsed.terms or limit <= 0:
         return []
-    for group in synonyms:
-        if any(set(content_terms(phrase)) <= asked for phrase in group):
-            query += " " + " ".join(group)
-    encoded = encoder.encode(query[:2000]) if encoder else None
-    hits = []
-    for number, source in enumerate(sources):
-        words = dict(_by_words(query, source, max(limit, 32)))
-        keys = list(words)
-        if encoder and encoded:
-            near = source.index.nearest(encoder, encoded.pooled)
-            keys += islice((key for key, _ in near if source.allow(key)), max(limit, 32))
-        for entry in source.index.entries(list(dict.fromkeys(keys)), encoder):
-            key = entry.document.key
-            share = words[key] / max(words.values()) if key in words else 0.0
-            late = pooled = share / 2
-            if encoder and encoded and entry.embedding:
-                tokens = unpack_tokens(entry.embedding.tokens, encoder.width)
-                late = float(np.mean((encoded.tokens @ tokens.T).max(axis=1, initial=0)))
-                pooled = float(
-                    unpack_pooled(entry.embedding.pooled, encoder.width)[0] @ encoded.pooled
-                )
-            why = {"words": share, "tokens": late, "meaning": pooled}
-            hits.append(Hit(number, key, late + 0.4 * pooled + 0.08 * share, why))
-    return sorted(hits, key=lambda hit: -hit.score)[:limit]
+    matcher = Matcher(parsed, sources, encoder)
+    count = _FIRST_ROUND
+    waiting = matcher.take(count) or []
+    if _is_nonsense(waiting, matcher.letters_per_token):
+        return []
+    hits: list[Hit] = []
+    while waiting:
+        waiting.sort(key=lambda match: (-relevance(match), match.source, match.key))
+        # The tail of a round competes again with the next one.
+        for match in waiting[: count // 2]:
+            score = min(relevance(match), hits[-1].score) if hits else relevance(match)
+            hits.append(Hit(match.source, match.key, score, _explain(match)))
+        if len(hits) >= limit:
+            break
+        waiting = waiting[count // 2 :] + (matcher.take(count) or [])
+        count *= 2
+    return hits[:limit]
+
+
+def relevance(match: Match) -> float:
+    """The score that search ranks by."""
+    if like := match.likeness:
+        meaning = like.tokens + 0.25 * like.meaning + 0.1 * like.labels
+    else:
+        meaning = 0.3 + 1.3 * match.words  # What notes with vectors get for such words.
+    return meaning + 0.2 * match.words + match.exact
 
 
 def neighbours(
     text: str, sources: Sequence[Source], encoder: Encoder | None, *, limit: int
 ) -> list[Neighbour]:
-    """The notes most like a text, for the copy and conflict check."""
-    found: list[Neighbour] = []
-    vector = encoder.encode(text).pooled if encoder else None
-    for number, source in enumerate(sources):
-        near: dict[str, float] = {}
-        if encoder and vector is not None:
-            ranked = source.index.nearest(encoder, vector)
-            near = dict(islice((pair for pair in ranked if source.allow(pair[0])), limit))
-        found += [Neighbour(number, key, cosine) for key, cosine in near.items()]
-        keys = [key for key, _ in _by_words(text, source, limit) if key not in near]
-        entries = source.index.entries(keys, encoder)
-        found += [Neighbour(number, e.document.key, None) for e in entries if not e.embedding]
-    return sorted(found, key=lambda one: -(one.similarity or 1))[:limit]
+    """The notes most like a text, for the copy and conflict check.
+
+    Notes without vectors are found by words, and take turns with the others in the list.
+    """
+    from carnet.search.similar import closest_notes
+
+    return [
+        Neighbour(*place, cosine) for place, cosine in closest_notes(text, sources, encoder, limit)
+    ]
 
 
 def similar_pairs(
     source: Source, encoder: Encoder | None, *, floor: float
 ) -> list[tuple[str, str, float | None]]:
-    """Pairs of notes whose cosine is at least `floor`, or that share most words."""
-    pairs: dict[tuple[str, str], float | None] = {}
-    for entry in source.index.entries(list(filter(source.allow, source.index.stamps())), None):
-        key = entry.document.key
-        for other in neighbours(entry.document.text, [source], encoder, limit=4):
-            if other.key > key and (other.similarity is None or other.similarity >= floor):
-                pairs[key, other.key] = other.similarity
-    return [(*pair, similarity) for pair, similarity in pairs.items()]
+    """Pairs whose cosine is at least `floor`, closest first; then pairs known only by words."""
+    from carnet.search.similar import close_pairs
+
+    return close_pairs(source, encoder, floor)
+
+
+def _is_nonsense(matches: list[Match], letters_per_token: float) -> bool:
+    gibberish = letters_per_token < _GIBBERISH_LETTERS_PER_TOKEN
+    least = _LEAST_MEANING_OF_GIBBERISH if gibberish else _LEAST_MEANING
+    return not any(m.shared or (m.likeness and m.likeness.meaning >= least) for m in matches)
+
+
+def _explain(match: Match) -> dict[str, object]:
+    parts = {"words": match.words, "exact": match.exact}
+    if like := match.likeness:
+        parts |= {"meaning": like.meaning, "tokens": like.tokens, "labels": like.labels}
+    rounded = {name: round(value, 3) for name, value in parts.items()}
+    return {**rounded, "shared": [term.strip() for term in match.shared[:12]]}

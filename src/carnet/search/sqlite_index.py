@@ -104,7 +104,7 @@ class SqliteIndex:
 
         done = 0
         while done < limit and (entries := self._surely(waiting)):
-            made = [(entry.document, encoder.embed(entry.document.text)) for entry in entries]
+            made = [(entry.document, encoder.embed(entry.document)) for entry in entries]
             self._surely(keep)
             done += len(made)
         return done

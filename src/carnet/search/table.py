@@ -99,7 +99,8 @@ class Table:
         pairs, counts = np.unique((which * size + rows)[self._live[rows]], return_counts=True)
         which, rows = np.divmod(pairs, size)
         total = int(self._lengths.sum())
-        return Postings(len(self.rows), total, self._keys, which, rows, counts, self._lengths[rows])
+        lengths = self._lengths[rows]
+        return Postings(len(self.rows), total, self._keys, self.rows, which, rows, counts, lengths)
 
     def nearest(self, vector: Floats) -> Iterator[tuple[str, float]]:
         size = len(self._keys)

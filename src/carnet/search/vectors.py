@@ -1,22 +1,33 @@
-"""Vectors in the compact form that every index stores."""
+"""Vectors in the compact form that every index stores.
+
+A pooled vector takes a byte a dimension. A token vector takes two bits: the sign, and whether
+the value is among the token's largest third. So all token vectors have the same length.
+"""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from carnet.search.index import Embedding
-
 Floats = NDArray[np.float32]
+
+_LEVELS = np.array([-0.45, 0.45, -1.5, 1.5], np.float32)  # Least error for a normal distribution.
+_SHIFTS = np.array([0, 2, 4, 6], np.uint8)
 
 
 @dataclass(frozen=True, slots=True)
 class Encoded:
-    """A text as the model sees it: one unit vector for the whole, and one for each token."""
+    """A text as the model sees it: a unit vector for the whole, and one for each token.
+
+    Punctuation is left out. `words` names the word that each token is part of, and `salience`
+    is the model's own measure of how much the token says.
+    """
 
     pooled: Floats
     tokens: Floats
-    pieces: list[str]
+    words: list[str]
+    salience: Floats
 
 
 def unit(vectors: Floats) -> Floats:
@@ -25,9 +36,8 @@ def unit(vectors: Floats) -> Floats:
     return result
 
 
-def pack(encoded: Encoded) -> Embedding:
-    pooled = np.rint(encoded.pooled * (127 / max(np.abs(encoded.pooled).max(), 1e-9)))
-    return Embedding(pooled.astype(np.int8).tobytes(), np.packbits(encoded.tokens > 0).tobytes())
+def pack_pooled(vector: Floats) -> bytes:
+    return bytes(np.rint(vector * (127 / max(np.abs(vector).max(), 1e-9))).astype(np.int8))
 
 
 def unpack_pooled(data: bytes, width: int) -> Floats:
@@ -35,11 +45,23 @@ def unpack_pooled(data: bytes, width: int) -> Floats:
     return unit(np.frombuffer(data, np.int8).reshape(-1, width).astype(np.float32))
 
 
-def unpack_tokens(data: bytes, width: int) -> Floats:
-    signs = np.unpackbits(np.frombuffer(data, np.uint8)).reshape(-1, width)
-    result: Floats = (signs.astype(np.float32) * 2 - 1) / np.float32(width**0.5)
-    return result
-
-
 def token_size(width: int) -> int:
-    return width // 8
+    return width // len(_SHIFTS)
+
+
+def pack_tokens(tokens: Floats) -> bytes:
+    codes = (tokens > 0).astype(np.uint8)
+    largest = np.argsort(-np.abs(tokens), axis=1)[:, : tokens.shape[1] // 3]
+    codes[np.arange(len(tokens))[:, None], largest] += 2
+    return bytes((codes.reshape(-1, len(_SHIFTS)) << _SHIFTS).sum(axis=1, dtype=np.uint8))
+
+
+def unpack_tokens(data: bytes, width: int) -> Floats:
+    return _values_of_byte(width).take(np.frombuffer(data, np.uint8), axis=0).reshape(-1, width)
+
+
+@cache
+def _values_of_byte(width: int) -> Floats:
+    length = (width // 3 * _LEVELS[3] ** 2 + (width - width // 3) * _LEVELS[1] ** 2) ** 0.5
+    values: Floats = _LEVELS[(np.arange(256)[:, None] >> _SHIFTS) & 3] / length
+    return values

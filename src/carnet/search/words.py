@@ -20,9 +20,10 @@ _WORD = re.compile(
     rf"|{_LETTER}+(?:(?:[_./\\:@'-]{{1,2}}){_LETTER}+)*(?:\+\+|#(?!\w))?"
 )
 _JOINT = re.compile(r"[_./\\:@-]+")
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[0-9])(?=[A-Z][a-z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _LONGEST_WORD = 200
+_ID_SUFFIX = 5  # The random characters that end a generated id.
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are aren't as at be because been before being
@@ -63,6 +64,8 @@ def terms_of_word(word: str) -> tuple[str, ...]:
     for piece in pieces:
         humps = _HUMP.split(piece)
         found += map(_stem, humps)
+        if len(piece) > 1 and piece.isupper() and is_stop_term(found[-1]):
+            found.append(piece)  # In capitals, NOT, IN and IT are also names.
         if len(humps) > 1:
             found.append(_stem(piece))
     if len(pieces) > 1:
@@ -97,10 +100,31 @@ def term_id(term: str) -> int:
     return zlib.crc32(term.encode())
 
 
+def telling_labels(labels: str, text: str) -> str:
+    """A note's labels as plain words, without numbers and without an id made from the text."""
+    opening = "note " + _ACCENT.sub("", unicodedata.normalize("NFKD", text[:200].lower()))
+    opening = opening.replace("'", "")
+    kept: list[str] = []
+    for label in labels[:400].split():
+        *slug, suffix = label.split("-")
+        if not (slug and len(suffix) == _ID_SUFFIX and all(part in opening for part in slug)):
+            kept += [part for part in re.split(r"[\W_]+", label) if part.isalpha()]
+    return " ".join(kept)
+
+
+def foreign_share(text: str) -> float:
+    """How much of a text is outside the Latin script. A Han or kana sign counts as a syllable."""
+    if text.isascii():
+        return 0.0
+    letters = [letter for letter in text[:1000] if letter.isalpha()]
+    latin = sum(letter < "\u0370" or "\u1e00" <= letter <= "\u1eff" for letter in letters)
+    foreign = len(letters) - latin + 2 * sum(letter >= "\u3040" for letter in letters)
+    return foreign / max(foreign + latin, 1)
+
+
 def is_english(text: str) -> bool:
     """A rough guess from script and stop words. Bare code counts as English."""
-    letters = [letter for letter in text[:600] if letter.isalpha()]
-    if sum(letter > "\u024f" for letter in letters) * 5 > len(letters):
+    if foreign_share(text) > 0.2:
         return False
     found = [word.lower() for word in words(text[:600])]
     foreign = sum(word in _FOREIGN_STOP_WORDS for word in found)

@@ -1,0 +1,211 @@
+"""Gathering candidates by words and by meaning, and measuring how each one matches."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from carnet.search.table import best_first
+from carnet.search.vectors import Floats, token_size, unpack_pooled, unpack_tokens
+from carnet.search.words import is_stop_term, term_id, terms
+
+if TYPE_CHECKING:
+    from carnet.search.encoder import Encoder
+    from carnet.search.index import Embedding, Entry
+    from carnet.search.query import Query
+    from carnet.search.ranking import Source
+
+Place = tuple[int, str]  # A source's number and a key in it.
+
+# BM25. Notes are short, and a longer one is seldom a wordier way to say the same.
+_SATURATION, _LENGTH_WEIGHT = 1.2, 0.3
+_STOP_WEIGHT = 0.15
+_QUERY_WINDOWS = 1
+_USUAL_SENSE = 0.7
+# Rarity is counted as if the store had this many more notes, or in a tiny one no word is rare.
+_IMAGINED_NOTES = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Likeness:
+    """Cosines between the query and a note's text, its labels, and its closest tokens."""
+
+    meaning: float
+    labels: float
+    tokens: float
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """How one note matches a query.
+
+    `words` is its share of the highest possible BM25 score. `evidence` adds up the `shared`
+    terms, each counting up to 1 if it is rare and used in the same sense. `exact` adds up the
+    weights of the query's literals that it holds. `likeness` is None without vectors.
+    """
+
+    source: int
+    key: str
+    words: float
+    evidence: float
+    shared: tuple[str, ...]
+    exact: float
+    likeness: Likeness | None
+
+
+class WordScores:
+    """BM25 over all sources, as if they were one store."""
+
+    def __init__(self, asked: Sequence[str], sources: Sequence[Source]) -> None:
+        ids = {term_id(term): term for term in asked}
+        self.terms = list(ids.values())
+        self._postings = [source.index.postings(list(ids)) for source in sources]
+        self.documents = sum(found.documents for found in self._postings)
+        self.holders = np.zeros(len(ids))
+        for found in self._postings:
+            self.holders += np.bincount(found.terms, minlength=len(ids))
+        self.idf = np.log(1 + (self.documents - self.holders + 0.5) / (self.holders + 0.5))
+        mean_length = sum(found.length for found in self._postings) / max(self.documents, 1)
+        self._scores = []
+        for found in self._postings:
+            damping = _SATURATION * (1 + _LENGTH_WEIGHT * (found.lengths / mean_length - 1))
+            gains = self.idf[found.terms] * found.counts / (found.counts + damping)
+            self._scores.append(np.bincount(found.rows, gains / self.idf.sum()).astype(np.float32))
+
+    def ranked(self, source: int) -> Iterator[tuple[str, float]]:
+        rows = np.flatnonzero(self._scores[source])
+        return best_first(self._postings[source].keys, rows, self._scores[source][rows])
+
+    def of(self, source: int, keys: Sequence[str]) -> tuple[Floats, Floats]:
+        """Each key's score, and a row for it with a 1 for each term that it holds."""
+        found, scores = self._postings[source], np.append(self._scores[source], np.float32(0))
+        nowhere = len(scores) - 1
+        rows = [min(found.places.get(key, nowhere), nowhere) for key in keys]
+        line_of_row = np.full(len(scores), len(keys))
+        line_of_row[rows] = np.arange(len(keys))
+        held = np.zeros((len(keys) + 1, len(self.terms)), np.float32)
+        held[line_of_row[found.rows], found.terms] = 1
+        return scores[rows], held[:-1]
+
+
+class Matcher:
+    """One query's candidates, a round at a time, the likeliest first."""
+
+    def __init__(self, query: Query, sources: Sequence[Source], encoder: Encoder | None) -> None:
+        self._query, self._sources = query, sources
+        self._words = WordScores(query.terms, sources)
+        self.documents = self._words.documents
+        self._seen: set[Place] = set()
+        self._streams = [merged(map(self._words.ranked, range(len(sources))), sources)]
+        usable = encoder and self.documents and encoder.reads(query.text)
+        self._encoder = encoder if usable else None
+        self.letters_per_token = 0.0
+        if self._encoder:
+            self._encoded = self._encoder.encode(query.text, windows=_QUERY_WINDOWS)
+            self._weigh_tokens()
+            vector = self._encoded.pooled
+            nearest = [source.index.nearest(self._encoder, vector) for source in sources]
+            self._streams.append(merged(nearest, sources))
+
+    def take(self, count: int) -> list[Match] | None:
+        """Up to `count` more by words and as many by meaning; None when there are no more."""
+        drawn = [place for stream in self._streams for place, _ in islice(stream, count)]
+        fresh = [place for place in dict.fromkeys(drawn) if place not in self._seen]
+        self._seen.update(fresh)
+        matches = []
+        for number, source in enumerate(self._sources):
+            keys = [key for holder, key in fresh if holder == number]
+            if keys and (entries := source.index.entries(keys, self._encoder)):
+                matches += self._measure(number, entries)
+        return matches if drawn else None
+
+    def _weigh_tokens(self) -> None:
+        """A token counts for more if its word is rare here and the model finds it telling."""
+        words = self._encoded.words
+        pieces = Counter(words)
+        column = {term: at for at, term in enumerate(self._words.terms)}
+        rarest = np.log(2 * self.documents + 2)
+        self._weights = self._encoded.salience.copy()
+        self._tokens_of_term: dict[int, list[int]] = {}
+        for at, word in enumerate(words):
+            found = terms(word) or [""]
+            columns = [column[term] for term in found if term in column]
+            idf = self._words.idf[columns[-1]] if columns else rarest
+            weight = _STOP_WEIGHT * rarest if is_stop_term(found[-1]) else idf
+            self._weights[at] *= weight / pieces[word] ** 0.5
+            for place in columns:
+                self._tokens_of_term.setdefault(place, []).append(at)
+        self._weights /= max(self._weights.sum(), 1e-9)
+        self.letters_per_token = sum(map(len, pieces)) / max(len(words), 1)
+
+    def _measure(self, source: int, entries: list[Entry]) -> list[Match]:
+        scores, held = self._words.of(source, [entry.document.key for entry in entries])
+        senses = np.full_like(held, _USUAL_SENSE)
+        likeness: dict[int, Likeness] = {}
+        embedded = {at: entry.embedding for at, entry in enumerate(entries) if entry.embedding}
+        if embedded:
+            measured, closest = self._compare(list(embedded.values()))
+            likeness = dict(zip(embedded, measured, strict=True))
+            lines = np.array(list(embedded))
+            for place, tokens in self._tokens_of_term.items():
+                senses[lines, place] = closest[tokens].max(axis=0).clip(0)
+        notes = self.documents + _IMAGINED_NOTES
+        rarity = np.log(notes / np.maximum(self._words.holders, 1)) / np.log(notes)
+        rarity[[is_stop_term(term) for term in self._words.terms]] = 0
+        evidence = (held * senses) @ rarity
+        shared: list[list[str]] = [[] for _ in entries]
+        for line, place in np.argwhere(held).tolist():
+            shared[line].append(self._words.terms[place])
+        return [
+            Match(
+                source=source,
+                key=entry.document.key,
+                words=float(scores[at]),
+                evidence=float(evidence[at]),
+                shared=tuple(shared[at]),
+                exact=self._exactness(entry, set(shared[at])),
+                likeness=likeness.get(at),
+            )
+            for at, entry in enumerate(entries)
+        ]
+
+    def _compare(self, embeddings: list[Embedding]) -> tuple[list[Likeness], Floats]:
+        """Each note's likeness, and each query token's best cosine in each note."""
+        pooled, width = self._encoded.pooled, len(self._encoded.pooled)
+        meaning = unpack_pooled(b"".join(one.pooled for one in embeddings), width) @ pooled
+        asked = np.ascontiguousarray(np.vstack([pooled, self._encoded.tokens]).T)
+        # Note by note, so that the unpacked tokens stay in the processor's cache.
+        cosines = np.vstack([unpack_tokens(one.tokens, width) @ asked for one in embeddings])
+        starts = np.cumsum([0, *(len(one.tokens) // token_size(width) for one in embeddings[:-1])])
+        closest = np.maximum.reduceat(cosines[:, 1:], starts).T
+        columns = meaning.tolist(), cosines[starts, 0].tolist(), (self._weights @ closest).tolist()
+        return [Likeness(*values) for values in zip(*columns, strict=True)], closest
+
+    def _exactness(self, entry: Entry, shared: set[str]) -> float:
+        text = f"{entry.document.text}\n{entry.document.labels}"
+        return sum(
+            literal.weight
+            for literal in self._query.literals
+            if shared.intersection(literal.terms) and literal.found_in(text)
+        )
+
+
+def merged(
+    rankings: Iterable[Iterator[tuple[str, float]]], sources: Sequence[Source]
+) -> Iterator[tuple[Place, float]]:
+    """The allowed keys of one ranking for each source, best first. Filters are asked lazily."""
+
+    def numbered(
+        number: int, ranking: Iterator[tuple[str, float]]
+    ) -> Iterator[tuple[float, Place]]:
+        allow = sources[number].allow
+        return ((-score, (number, key)) for key, score in ranking if allow(key))
+
+    streams = [numbered(number, ranking) for number, ranking in enumerate(rankings)]
+    return ((place, -score) for score, place in heapq.merge(*streams))

@@ -1,0 +1,84 @@
+"""A query or prompt, cut to a bounded size and taken apart."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from carnet.search.words import (
+    content_terms,
+    is_identifier,
+    is_unspaced,
+    terms,
+    terms_of_word,
+    words,
+)
+
+# People put their question before or after what they paste.
+_HEAD, _TAIL = 2000, 1000
+_MOST_TERMS = 300
+_PHRASE_WORDS = 4
+_MOST_NAMES = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Literal:
+    """Something that a note may hold exactly, and the terms that it then has."""
+
+    text: str
+    terms: tuple[str, ...]
+    weight: float
+
+    def found_in(self, text: str) -> bool:
+        """Whether the text holds this, whatever its case and its joints (`a_b`, `aB`, `a-b`)."""
+        wanted, folded = _fold(self.text), _fold(text)
+        if any(map(is_unspaced, words(wanted))):
+            return wanted in folded
+        if re.search(rf"(?<![a-z0-9]){re.escape(wanted)}(?![a-z0-9])", folded):
+            return True
+        whole = terms_of_word(self.text)[-1]
+        return " " not in self.text and len(self.terms) > 1 and whole in terms(text)
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """`text` includes synonyms. `size` is the number of terms without them."""
+
+    text: str
+    terms: list[str]
+    size: int
+    literals: list[Literal]
+
+
+def parse_query(text: str, synonyms: Sequence[Sequence[str]] = ()) -> Query:
+    if len(text) > _HEAD + _TAIL:
+        text = f"{text[:_HEAD]}\n{text[-_TAIL:]}"
+    asked, written = content_terms(text), list(words(text))
+    added = _synonyms_for(set(terms(text)), synonyms)
+    names = [word for word in dict.fromkeys(written) if is_identifier(word)][:_MOST_NAMES]
+    if len(written) == 1:
+        literals = [_literal(phrase, 1.0) for phrase in (*written, *added)]
+    else:
+        literals = [_literal(name, min(0.3, 1.5 / len(written))) for name in names]
+        if 1 < len(written) <= _PHRASE_WORDS:
+            literals.append(_literal(text.strip().strip("\"'`?.!"), 0.3))
+    found = dict.fromkeys([*content_terms(" ".join(added)), *asked])
+    return Query(" ".join([text, *added]), list(found)[:_MOST_TERMS], len(asked), literals)
+
+
+def _literal(text: str, weight: float) -> Literal:
+    return Literal(text, tuple(content_terms(text)), weight)
+
+
+def _synonyms_for(asked: set[str], synonyms: Sequence[Sequence[str]]) -> list[str]:
+    added: list[str] = []
+    for group in synonyms:
+        needs = {phrase: found for phrase in group if (found := set(content_terms(phrase)))}
+        others = [phrase for phrase, found in needs.items() if not found <= asked]
+        if len(others) < len(needs):
+            added += others
+    return list(dict.fromkeys(added))
+
+
+def _fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").casefold().split())
