@@ -172,6 +172,13 @@ def test_what_the_user_added_to_the_server_entry_stays(place):
     assert server["command"] == "/opt/A B/carnet"
 
 
+def test_codex_is_told_the_names_of_the_variables_to_pass_on(place):
+    install("codex", replace(place, environ={"CARNET_OTHER": "1", "CARNET_ACTOR": "person"}))
+    names = set(read(place.home / ".codex" / "config.toml")["mcp_servers"]["carnet"]["env_vars"])
+    assert {"CARNET_OTHER", "CARNET_PASSPHRASE", "CARNET_KEY_FILE", "XDG_DATA_HOME"} <= names
+    assert "CARNET_ACTOR" not in names
+
+
 def test_links_and_modes_survive(tmp_path, place):
     target = put(tmp_path / "dotfiles" / "claude.json", "{}\n")
     target.chmod(0o664)

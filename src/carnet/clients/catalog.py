@@ -126,7 +126,9 @@ def _claude_code(folder: Path, place: Place, options: Options) -> Layout:
 def _codex(folder: Path, place: Place, options: Options) -> Layout:
     launcher = launcher_for(place, options)
     folder = place.project / ".codex" if place.project else folder
-    server = launcher.server() | CODEX_ALLOWANCES
+    in_use = {name for name in place.environ if name.startswith("CARNET_")}
+    names = [*FORWARDED_VARIABLES, *sorted(in_use - {*FORWARDED_VARIABLES, "CARNET_ACTOR"})]
+    server = launcher.server() | CODEX_ALLOWANCES | {"env_vars": names}
     trust = ("Tell Codex to trust this project when it asks.",) if place.project else ()
     return Layout(
         (
