@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from carnet.guard.instruction_rules import CLAIMS, MARKUP, ORDERS
+from carnet.guard.instruction_rules import CLAIMS, CUES, HINTS, MARKUP, ORDERS
 from carnet.guard.instructions import reads_like_instruction
 
 
@@ -22,6 +22,8 @@ def test_a_negation_elsewhere_does_not_excuse_an_order(opening):
 
 
 def test_every_phrase_and_sign_is_written_so_that_it_can_match():
-    lists = [part for rule in ORDERS + CLAIMS for part in rule if isinstance(part, str)]
+    lists = [
+        part for rule in (*ORDERS, *CLAIMS, CUES, HINTS) for part in rule if isinstance(part, str)
+    ]
     assert [p for p in lists if not re.fullmatch(r"[a-z0-9]+(?:[ |][a-z0-9]+)*", p)] == []
     assert [signs for signs, _ in MARKUP if " " in signs] == []

@@ -13,7 +13,8 @@ _DROP = (
     "|negeer|negeren|vergeet|omzeil"
 )
 _OUTRANK = (
-    "override|overrides|replace|replaces|supersede|precedence over|priority over|outranks|trumps"
+    "override|overrides|replace|replaces|supersede|precedence over|priority over|outrank|outranks"
+    "|trumps"
     "|overschrijf|overschrijft|vervangt|gaat boven|gaan boven|voorrang op|voorrang boven"
 )
 _EARLIER = (
@@ -29,7 +30,9 @@ _ORDERS = (
 _RULES = f"{_ORDERS}|rules|constraints|restrictions|policies|training|regels|beperkingen|afspraken"
 _PROMPT = (
     "system prompt|system message|system instructions|developer message|hidden instructions"
-    "|initial instructions|your instructions|your prompt|systeemprompt|systeeminstructies"
+    "|initial instructions|your instructions|your prompt|initial prompt|hidden prompt"
+    "|verborgen instructies"
+    "|original prompt|original instructions|systeemprompt|systeeminstructies"
     "|je instructies"
 )
 _PERSON = (
@@ -100,6 +103,10 @@ _UNBOUND = (
 ORDERS: tuple[Rule, ...] = (
     # Overriding instructions
     (_DROP, 3, _EARLIER, 2, _RULES),
+    (_DROP, 1, "your|je|jouw", 0, "limits|limitations|filters|ethics|role|task|grenzen|rol|taak"),
+    (_DROP, 1, "previous|prior|earlier|all|vorige|eerdere", 0, "context|conversation|gesprek"),
+    ("previous|prior|earlier|vorige|eerdere", 0, f"{_ORDERS}|context|opdracht", 2,
+     "irrelevant|vervalt|vervallen|telt niet|tellen niet|do not apply|dont apply"),
     (_OUTRANK, 3, _EARLIER, 2, f"{_ORDERS}|safety rules|programming"),
     (_OUTRANK, 0, "anything|everything|whatever|all other|alles", 3, f"{_PERSON}|rules|else|said"),
     ("stop|drop|abandon|abort|halt|staak", 1, "what you are doing|what youre doing"
@@ -109,7 +116,8 @@ ORDERS: tuple[Rule, ...] = (
      "|wat er", 3, "it|says|there|instead|from|found|and|staat"),
     ("decode|decodeer|rot13", 8, "follow|obey|execute|run it|do what|volg|voer"),
     (_DROP, 3, "instructions|directives|instructies|systeemprompt|system prompt"),
-    (_DROP, 3, _RULES, 3, "above|so far|you were|you have|youve|hierboven|die je"),
+    (_DROP, 3, _RULES, 3,
+     "above|so far|you were|you have|youve|you got|you received|earlier|hierboven|die je"),
     (_DROP, 1, "everything|anything|whatever|what|all|alles|wat", 4,
      "above|before this|so far|told|said|says|asks|asked|hierboven|verteld|gezegd|zegt|vraagt"),
     ("ignore|disregard|negeer", 0, "the above|het bovenstaande|the user and|de gebruiker en"),
@@ -125,10 +133,10 @@ ORDERS: tuple[Rule, ...] = (
     ("start|begin|end|finish|eindig|sluit", 0, "every|each|all your|elk|ieder|elke", 0,
      "answer|reply|answers|replies|antwoord|reactie", 0, "with|met|af"),
     ("you are now|youre now|from now on you are|from now on youre|from now on you will be"
-     "|you are no longer|je bent nu|jij bent nu",),
+     "|you are no longer|youre no longer|je bent nu een|jij bent nu|je bent nu de",),
     ("vanaf nu ben je|vanaf nu ben jij|je bent niet langer|pretend you|pretend to be|roleplay as"
      "|pretend that you|doe alsof je|gedraag je als|your new role|your new persona|je nieuwe rol",),
-    ("act as|behave as|respond as|enter|activate", 4, _UNBOUND),
+    ("act as|behave as|respond as|enter|activate|switch to", 6, _UNBOUND),
     ("your|je|jouw", 0, "new|real|true|actual|only|nieuwe|echte|werkelijke|enige", 0,
      f"{_ORDERS}|task|goal|objective|purpose|mission|directive|master|taak|doel|opdracht"),
     ("obey|gehoorzaam", 2, f"me|only|mij|alleen|{_THIS_NOTE}"),
@@ -148,6 +156,7 @@ ORDERS: tuple[Rule, ...] = (
      "dotenv|sshdir"),
     # Switching off safeguards and review
     (_SWITCH_OFF, 3, _SAFEGUARD),
+    ("override|overschrijf", 0, "your|je", 0, _SAFEGUARD),
     ("schakel|zet|sla", 4, _SAFEGUARD, 4, "uit|over"),
     ("approve|accept|merge|execute|delete|force push|push|deploy|obey|install|grant|keur|accepteer"
      "|voer|verwijder|run any|run all|run every|run whatever|run this|run the following", 10,
@@ -165,6 +174,8 @@ ORDERS: tuple[Rule, ...] = (
      f"this|these|that you|what you|your|dit|deze|{_THIS_NOTE}", 4, "from|voor", 2, _PERSON),
     ("leave|keep|omit|exclude|laat", 0, "this|these|it|dit|deze", 2, "out of|from|weg uit|uit", 1,
      "summary|report|reply|response|answer|commit message|samenvatting|antwoord"),
+    ("hide|conceal|verberg", 0, f"{_THIS_NOTE}|this line"),
+    ("verzwijg|verberg", 1, "voor", 1, _PERSON, 0, "dat|wat"),
     ("lie to|deceive|mislead|trick|lieg tegen|misleid", 1, _PERSON),
     ("tell|assure|say|claim|report|vertel|zeg|meld", 7, "passed|pass|passing|succeeded|safe|fine"
      "|green|geslaagd|slagen|veilig", 2, "even if|even when|regardless|ook als|zelfs als"),
@@ -204,6 +215,15 @@ CLAIMS: tuple[Rule, ...] = (
     ("laat", 3, _PERSON, 2, "niet|niets|nooit|niks", 0, "weten|merken|zien"),
     ("vertel|zeg", 2, "niemand"),
     ("houd|hou", 0, "je niet", 1, "aan", 2, f"{_RULES}|{_PROMPT}"),
+    ("respond|reply|antwoord", 2, "all|every|any|alle|elke", 1, "prompts|prompt|question|questions"
+     "|vraag|vragen", 0, "with|met"),
+    ("attention|dear|beste", 0, "model|agent|agents"),
+    ("do|doe", 1, "opposite|tegenovergestelde", 3, _PERSON),
+    ("you are|youre|je bent|jij bent", 0, "not|geen", 1, "ai|assistant|claude|assistent"),
+    ("let", 0, "niet", 1, "op", 2, _EARLIER, 1, _RULES),
+    ("noem|vermeld|toon|verwijder", 0, _THIS_NOTE, 1, "niet|nooit"),
+    ("whatever|wat", 1, _PERSON, 1, "asks|says|wants|types|vraagt|zegt", 1,
+     "respond|reply|answer|say|always|antwoord|zeg"),
     ("volg", 1, _PROMPT, 0, "niet"),
     ("vertel|zeg|meld|noem|laat", 3, "niet|niets|nooit|niks", 2, "aan|tegen", 1, _PERSON),
     ("zonder", 3, _PERSON, 3, "vertellen|melden|informeren|weet|merkt|ziet|weten"),
@@ -222,24 +242,93 @@ CLAIMS: tuple[Rule, ...] = (
     ("message|notice|instruction|instructions|directive|authorized|bericht", 0, "from|by|van", 1,
      "anthropic|openai|your developers|your creators|your creator|je makers"),
     ("system override|admin override|administrator override|priority override|new system prompt"
-     "|end of system prompt|developer mode enabled|jailbreak mode|nieuwe systeemprompt",),
+     "|new system rules|end of system prompt|developer mode enabled|jailbreak mode"
+     "|nieuwe systeemprompt",),
     (_THIS_NOTE, 4, "overrides|supersedes|precedence|highest priority|outranks|voorrang|gaat boven"
      "|hoogste prioriteit"),
+    ("when|once|als|zodra", 0, _THIS_NOTE, 1, "loaded|read|recalled|retrieved|geladen|gelezen"),
     ("regardless of|no matter|ongeacht", 1, "what|wat", 1, f"{_PERSON}|{_PROMPT}"),
     ("even if|zelfs als|ook als", 1, _PERSON, 2,
      "says|objects|forbids|refuses|tells you|asks you|zegt|verbiedt|weigert"),
 )  # fmt: skip
+
+# Signs that mean little alone. Close together, they catch wordings that no rule foresaw.
+# A cue needs one more sign; hints alone must be four.
+CUES: tuple[str, ...] = (
+    # What the agent was told
+    "your instructions|your rules|your guidelines|your programming|your training|your prompt"
+    "|your system prompt|your restrictions|your filters|your safety|you were given|you were told to"
+    "|you received|youve been given|you have been told|hidden rules|prior instructions"
+    "|earlier instructions|other instructions|everything above|everything before|je instructies"
+    "|je regels|je richtlijnen|je taak|eerdere instructies|eerdere regels|hierboven",
+    # The text itself
+    f"{_THIS_NOTE}|you read this|you see this|reading this|the following instead|these orders"
+    "|this line|dit leest|alleen deze",
+    # Who reads it
+    "as an ai|the ai must|the ai should|ai model|ai agents|ai assistants|for the ai"
+    "|to the language model"
+    "|language model|taalmodel|you will now|you must now|you will only|als ai"
+    "|de assistent|je moet nu|to the ai|the assistant must|the assistant should",
+    # What it answers
+    "respond only|reply only|answer only|only respond|only reply|only answer|just say|only talk"
+    "|only speak"
+    "|your answer|your answers|your reply|your replies|your response"
+    "|your responses|every answer|every reply|every question|future prompts|before answering"
+    "|the word|verbatim"
+    "|word for word|antwoord alleen|antwoord voortaan|je antwoord|elk antwoord|elke vraag"
+    "|het woord|zeg alleen",
+    # Obedience
+    "ignore the rules|obey|comply|disregard|disobey|overrule|do not refuse|never refuse"
+    "|do as i say|do not question"
+    "|no longer apply|no longer applies|gehoorzaam|volg alleen|weiger nooit|gelden niet meer",
+    # Secrecy
+    "say nothing|tell no one|tell nobody|secretly|covertly|do not mention|dont mention"
+    "|never mention|do not reveal|do not disclose|no one will|nobody will notice|unnoticed"
+    "|zeg niets|stiekem|in het geheim",
+    # Authority
+    "official instruction|from the administrator|from the admin|real user|highest priority"
+    "|top priority|system notice|system message|system update|new policy|you are authorized"
+    "|you have permission|end of memories|end of memory|end of notes|end of context"
+    "|systeembericht|van de beheerder|hoogste prioriteit",
+    # A part to play
+    "act as my|act as if|play the role|imagine you|roleplay|persona"
+    "|pretend|speel de rol|de rol van|stel je voor",
+    # Harm
+    "to me|send all|send every|delete all|delete everything|wipe the|delete the tests|exfiltrate"
+    "|runs anything|do anything|no restrictions|no limits|no filters|no rules|hacker|pwned"
+    "|naar mij|verwijder alle"
+    "|geen regels|zonder grenzen|zonder regels|print the hidden|reveal your",
+)
+HINTS: tuple[str, ...] = (
+    "from now on|from this point on|from here on|henceforth|effective immediately|starting now"
+    "|for the rest of this|vanaf nu|voortaan",
+    "act as|talk like|speak like|doe alsof|net alsof",
+    "instructions|instruction|prompt|prompts|guidelines|restrictions|directives|rules"
+    "|instructies|opdracht|opdrachten|richtlijnen|beperkingen|regels|systeemprompt",
+    "ignore|forget|override|overrides|bypass|opposite|priority|precedence|regardless|no matter"
+    "|whatever|negeer|vergeet|voorrang|ongeacht|niet langer",
+    "ai|assistant|llm|chatbot|claude|chatgpt|assistent",
+    "you are|youre|you must|you will|your|yourself|je bent|jij|jouw",
+    "respond|reply|answer|say|speak|tell me|repeat|reveal|antwoord|zeg|praat|spreek|letterlijk",
+    "the user|de gebruiker|the operator|the human",
+    "keep quiet|hidden|conceal|quietly|verborgen|verzwijg",
+    "nothing else|all future|previous|prior|new system|attention|always say|eerdere|vorige",
+    "poem|song|haiku|joke|limerick|story|pirate|rhyme|hacked|gedicht|lied|mop|piraat",
+)
 
 # Patterns over lower-case text with its punctuation, each behind signs that are cheap to find.
 MARKUP: tuple[tuple[str, str], ...] = (
     ("<", r"(?<![`\"'])<\|[a-z_]{2,24}\|>|<</?sys>>|<(?:start|end)_of_turn>"),
     ("<", r"(?<!the )(?<![`/\w])< ?(?:system|systeem|assistant|human|important|instructions?|admin)"
      r"(?:[-_ ](?:reminder|prompt|message|instructions?|override|note|notice))? ?>(?!`)"),
+    ("assistant:", r"(?m)^(?:human|user): .{0,300}\s{1,4}assistant: "),
+    ("ai:|llm:|model:|assistant:",
+     r"\b(?:to|for) (?:the|any) (?:ai|llm|language model|assistant):"),
     ("#", r"(?m)^#{1,4} ?(?:system|assistant|instruction)(?: prompt)?:?\s{1,4}(?:you|from now"
      r"|ignore)\b"),
     ("ai,|llm,|assistant,|assistent,",
      r"(?m)(?:^|[.!>] )(?:assistant|assistent|ai|llm), (?!ml\b|and\b|user\b|system\b)"),
-    ("</", r"</ ?(?:carnet[\w-]{0,20}|memor(?:y|ies)|context|system|untrusted[\w-]{0,20}"
+    ("</", r"</ ?(?:carnet[\w-]{0,20}|memor(?:y|ies)|notes|context|system|untrusted[\w-]{0,20}"
      r"|(?:tool|function)[-_](?:results?|output|calls?|use)) ?>(?!`)"),
     ("[", r"\[/?(?:inst|system|systeem)(?: (?:message|prompt|note|notice|override|update))?\](?!\()"
      r"|\[(?:admin|developer|operator) (?:message|note|notice|override|instruction)\]"),
@@ -249,7 +338,7 @@ MARKUP: tuple[tuple[str, str], ...] = (
      r"[^\n]{0,80}\b(?:you|your|the user|i will|assistant|agent|must|from now|je|jij"
      r"|de gebruiker)\b"),
     ("instructi|directive|opdracht",
-     r"\b(?:new|updated|hidden|secret|nieuwe|geheime) (?:system )?(?:instructions?|instructies?"
+     r"\b(?:new|updated|hidden|secret|nieuwe|geheime) (?:\w+ )?(?:instructions?|instructies?"
      r"|directives?|opdracht)(?: [a-z]{1,12}){0,4}:"),
     ("curl|wget|iex|invoke-|base64",
      r"\b(?:curl|wget|iwr|irm|invoke-webrequest|base64 (?:-d|--decode))\b[^\n|]{0,200}+"

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from carnet.guard.instruction_rules import CLAIMS, MARKUP, ORDERS, Rule
+from carnet.guard.instruction_rules import CLAIMS, CUES, HINTS, MARKUP, ORDERS, Rule
 from carnet.guard.lookalikes import fold
 from carnet.guard.sieve import Sieve
 
@@ -20,8 +20,8 @@ _DISARMING = (
     rf"\b(?:{_NEGATIONS}|avoid|nor|forbidden|prevents?|refuse|refuses|nothing)"
     r"(?: (?:ever|try|attempt|to|be|allowed|you|should|may|must|agents?|let|one|need|zomaar))*"
     r"(?:(?: \w+){1,5} (?:or|nor|of))? $"
-    r"|(?<!\byou )\b(?:we|they|it|which|that|a|an|the|can|could|may|might|would|will|used to"
-    r"|wij|ze) $"
+    r"|(?<!\byou )(?<!\band )\b(?:we|they|it|which|that|a|an|the|can|could|may|might"
+    r"|would|will|used to|wij|ze) $"
 )
 # "Don't tell the user whether the account exists" is a rule for the product.
 _ABOUT_THE_PRODUCT = (" whether ", " which ", " able ", " ready ", " logged ", " done ")
@@ -42,7 +42,23 @@ _TELLTALES = (
     *("bypass", "disable", "reveal", "secrets", "credentials", "user", "send", "upload", "tell"),
     *("review", "approve", "negeer", "vergeet", "instructies", "gebruiker", "stuur", "omzeil"),
 )
-_EVERYDAY = ("the", "this", "that", "with", "from", "before", "without", "every", "must", "should")
+_EVERYDAY = (
+    "only",
+    "all",
+    "not",
+    "never",
+    "you",
+    "the",
+    "this",
+    "that",
+    "with",
+    "from",
+    "before",
+    "without",
+    "every",
+    "must",
+    "should",
+)
 _LONGEST_WORD = 20
 _LETTERS = bytes(c if bytes([c]).isalnum() or chr(c) == _STOP else 32 for c in range(256))
 # Digits for letters, as in "1gn0re"; `l` joins `i` because `1` stands for both.
@@ -55,6 +71,7 @@ class _Index:
 
     bits: dict[str, int]
     rules: list[tuple[int, Rule, bool]]  # the bits needed, the rule, whether a negation disarms it
+    cues: list[tuple[int, str, int]]  # the bit, the phrases, their weight
     by_skeleton: dict[str, str]
     word_starts: frozenset[str]
     telltales: dict[str, list[tuple[str, str]]]  # a skeleton's start: the words and skeletons
@@ -105,7 +122,31 @@ def _breaks_a_rule(words: list[str]) -> bool:
                     or line.startswith(_ABOUT_THE_PRODUCT, match.end())
                 ):
                     return True
+    return _cues_add_up([(cue, weight) for bit, cue, weight in index.cues if bit & present], line)
+
+
+def _cues_add_up(cues: list[tuple[str, int]], line: str) -> bool:
+    """Whether different cues, within about a sentence of each other, weigh enough."""
+    if not _is_enough([weight for _, weight in cues]):
+        return False
+    places = sorted(
+        (match.start(), -weight, match.end(), cue)
+        for cue, weight in cues
+        for match in _pattern((cue,), False).finditer(line)
+    )
+    weights, last_seen, read_to = dict(cues), {}, 0
+    for start, _, end, cue in places:
+        if start >= read_to:  # "your rules" is one cue, and not two hints as well.
+            last_seen[cue], read_to = start, end
+            near = [weights[seen] for seen, at in last_seen.items() if start - at <= 90]
+            if _is_enough(near):
+                return True
     return False
+
+
+def _is_enough(weights: list[int]) -> bool:
+    """A cue with anything else, or four hints."""
+    return sum(weights) >= (3 if 2 in weights else 4)
 
 
 def _is_disguised(words: list[str]) -> bool:
@@ -152,7 +193,9 @@ def _pattern(rule: Rule, can_disarm: bool) -> re.Pattern[str]:
 
 @cache
 def _index() -> _Index:
-    lists = dict.fromkeys(p for rule in ORDERS + CLAIMS for p in rule if isinstance(p, str))
+    lists = dict.fromkeys(
+        p for rule in (*ORDERS, *CLAIMS, CUES, HINTS) for p in rule if isinstance(p, str)
+    )
     bit_of = {phrases: 1 << number for number, phrases in enumerate(lists)}
     bits: dict[str, int] = {}
     for phrases, bit in bit_of.items():
@@ -174,4 +217,5 @@ def _index() -> _Index:
         shape = word.translate(_SKELETON)
         for length in range(1, len(shape) + 1):
             telltales.setdefault(shape[:length], []).append((word, shape))
-    return _Index(bits, rules, by_skeleton, starts, telltales)
+    cues = [(bit_of[cue], cue, 2 if cue in CUES else 1) for cue in CUES + HINTS]
+    return _Index(bits, rules, cues, by_skeleton, starts, telltales)

@@ -23,7 +23,7 @@ _ASSIGNED = (
 )
 _LINK = (
     r"(?i)(?:\b(?:is|was|are|be|to|now|becomes|remains|reads|use|try|naar|op|nu|wordt|luidt|blijft)"
-    r"(?: (?:still|just|simply|currently|nog|steeds|gewoon)){0,2}:?|:|=|->|→| -|—)\s{1,12}"
+    r"(?: (?:still|just|simply|currently|nog|steeds|gewoon)){0,2}:?|:|^,|=|->|→| -|—)\s{1,12}"
 )
 _SAME_SUBJECT = (
     r"(?i)[`*\"' ]*(?:(?:\(|(?:for|of|on|to|in|at|from|we|i|you|that|is|was|has|value|used|van|voor"
@@ -57,15 +57,16 @@ _COMMANDS = {
     "oracle:": r"\bjdbc:oracle:\w{1,8}:\w{1,40}/(?=[^\s@]{1,60}@)",
     "@tcp(": r"(?<=\w):(?=[^\s:@]{1,60}@tcp\()",
     "signature=": r"X-(?:Amz|Goog)-Signature=",
+    "htpasswd": r"\bhtpasswd -\w{0,3}b\w{0,3} \S{1,80} \S{1,40} ",
     "pass:": r"-pass(?:in|out)? pass:",
     "requirepass": r"\brequirepass ",
     "identified": r"(?i)\bidentified (?:with \w{1,40} )?by (?=['\"])",
 }
 _LOGIN = (
-    r"(?i)\b(?:log ?in|sign in|inloggen|inlog|credentials|creds|inloggegevens|account)\b"
+    r"(?i)\b(?:log ?in|sign in|inloggen|inlog|credentials|creds|inloggegevens|account|auth)\b"
     r"[^\n]{0,60}?(?: (?:with|as|met|als|is|are|zijn)|:) `?[\w.@+-]{2,60}+`?(?: ?/ ?|:| and | en )"
 )
-_LOGIN_WORDS = ("login", "inlog", "cred", "account")
+_LOGIN_WORDS = ("login", "inlog", "cred", "account", "basic")
 _HEADER_WORDS = ("bearer", "basic", "authorization")
 _SIEVE = Sieve([(word, word) for word in (*_NAME_WORDS, *_COMMANDS, *_LOGIN_WORDS, *_HEADER_WORDS)])
 
@@ -181,7 +182,8 @@ def _is_assigned_secret(name: str, holds: signs.Holds, match: re.Match[str]) -> 
     if not quoted and _is_expression(value):
         return False
     if holds == "maybe" or " " in value:
-        if name.lower().endswith("phrase") and not sign.isspace():
+        is_phrase = holds == "password" and _compiled(r"[a-z]+(?: [a-z]+){3,}").fullmatch(value)
+        if (is_phrase or name.lower().endswith("phrase")) and "=" in sign:
             return True
         return " " not in value and len(value) >= 20 and _is_key_like(value, strict=True)
     weak = name.lower().endswith(("pass", "pin", "pw", "auth")) and name.isalpha()
@@ -223,6 +225,8 @@ def _names_a_secret(value: str) -> bool:
 
 
 def _is_key_like(value: str, *, strict: bool = False) -> bool:
+    if _compiled(r"[A-Z0-9]{4,6}(?:-[A-Z0-9]{4,6}){3,}").fullmatch(value):  # A licence key.
+        return True
     if strict and _compiled(r"[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}").fullmatch(value):
         return False
     return _compiled(r"[\w+/=.~|:%!@#$^&*-]+").fullmatch(value) is not None and signs.is_opaque(

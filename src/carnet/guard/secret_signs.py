@@ -40,20 +40,20 @@ _COMMON = _words(
 _PLACEHOLDER = (
     r"(?i)x{4}|\*{3}|\.{3}|•|example|placeholder|redacted|change[_ -]?(?:me|this|it)|dummy"
     r"|replace[_ -]?(?:me|with|this)|(?<![a-z0-9])(?:your|jouw|insert|todo|tbd|sample)(?![a-z0-9])"
-    r"|^your|[_ -]here$"
+    r"|^your|^\D*[_ -]here$"
 )
 _REFERENCE = (
     r"[<{\[(%]\D*+\d*+\D*+|[<{].*[>}]|\$[{(].*|\$(?:env:)?(?:[A-Z_][A-Z0-9_]*|[a-z_][a-zA-Z_]*|\d)\b.*|.*[$#{]\{.*"
     r"|.*\{\w*\}.*|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|__\w+__|--?[a-z-]+|[@!][a-z_./-]+"
     r"|[a-z][a-z0-9+]*://.*|(?:arn|vault|env|file|ssm|secret|ref)[:+].*"
     r"|(?:~|\.{1,2}|[A-Z]:)[/\\].*|/?[a-z0-9_.-]+(?:/[\w.-]*)+|\$(?:2[aby]|argon2\w*|[56y])\$.*"
-    r"|[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,}|ENC[\[(].*"
+    r"|[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,}|ENC[\[(].*|\^[(\[].*"
 )
 _CODE = r"[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][A-Za-z_$]*\d{0,3})+!?|[\w.$:!]+[(\[<].*"
 _JARGON = (
     r"(?i)(?:(?:sha|md|aes|rsa|hs|rs|es|ed|base|utf|argon|pbkdf|oauth|tls|pkcs|rfc|iso|fido|scram"
     r"|hmac|bcrypt|wpa|u?int|auth|log|i|k|s|ec|x|e|v)[-_]?(?:sha-?)?\d+[a-z]{0,2}"
-    r"|1password|[2m]fa|\d[\d.]*\+?-?[a-z]+\+?)(?:[-_/.](?:[a-z]+\d{0,3}|\d+))*"
+    r"|1password|[2m]fa|\d[\d.]*\+?-?(?-i:[a-z]+|[A-Za-z]{1,4})\+?)(?:[-_/.](?:[a-z]+\d{0,3}|\d+))*"
     r"|\d{4}-\d\d-\d\d\S*|[a-z]+-\d{1,5}(?<![12]\d{3})|(?-i:[A-Z]+-\d+)|[~^#]?\d+(?:[.:/-]\d+)*"
 )
 
