@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from carnet.citations.files import MAX_FILE, Files
-from carnet.citations.fingerprint import Fingerprint, code_of, digest_of, raw_of, telling_words
+from carnet.citations.fingerprint import (
+    Fingerprint,
+    Window,
+    code_of,
+    digest_of,
+    raw_of,
+    telling_words,
+)
 from carnet.citations.source import MAX_PARSED, Source
 from carnet.citations.spec import line_span
 from carnet.citations.stream import Span
@@ -45,7 +52,10 @@ def capture(source: Source, citation: Citation) -> Fingerprint:
         )
     raw = raw_of_part(source, citation)
     if citation.symbol:
-        return _of_tokens(source.reader.parts(citation.symbol)[0][1], raw)
+        parts = [tokens for _, tokens in source.reader.parts(citation.symbol)]
+        copies = parts.count(parts[0])  # A word in a text file can head several equal blocks.
+        window = Window(0, 0, copies=copies) if copies > 1 else None
+        return replace(_of_tokens(parts[0], raw), window=window)
     if citation.lines:
         return _of_lines(source, citation.lines, raw)
     if source.text is None:

@@ -1,8 +1,10 @@
 """One pass over a tree: where cited code is today, and whether it is the same."""
 
 import posixpath
+import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from carnet.citations.spec import format_span
 from carnet.citations.stream import Span
 from carnet.domain.citation import Citation, CitationState
 
+_GRACE = 1.0  # Seconds past the deadline in which a citation's own file is still parsed.
 _FEW_SEARCHES = 8  # Past this many, indexing each file's words beats scanning its bytes.
 
 
@@ -35,6 +38,7 @@ class Survey:
     def __init__(self, files: Files, *, deadline: float | None = None) -> None:
         self._files = files
         self._deadline = deadline
+        self._last_parse = None if deadline is None else max(deadline, time.monotonic()) + _GRACE
         self._paths: list[str] | None = None
         self._families: dict[str, list[Source]] = {}
         self._folders: dict[int, list[tuple[str, list[str]]]] | None = None
@@ -50,14 +54,20 @@ class Survey:
         except _OutOfTime:
             return Finding("changed", citation)
 
+    @property
+    def size(self) -> int:
+        """How many files have been read in search of code."""
+        return sum(map(len, list(self._families.values())))
+
     def twins(self, citation: Citation, taken: Fingerprint) -> tuple[int, ...]:
         """The other files that hold the same code already, and so are no place it moved to."""
         found = []
-        for source in self._candidates(citation, taken):
-            if _match(source, citation, taken):
-                found.append(code_of(source.path))
-            if len(found) > MAX_TWINS:
-                break
+        with suppress(_OutOfTime):
+            for source in self._candidates(citation, taken):
+                if _match(source, citation, taken):
+                    found.append(code_of(source.path))
+                if len(found) > MAX_TWINS:
+                    break
         return tuple(found)
 
     def _find_in_files(self, citation: Citation) -> Finding:
@@ -66,6 +76,8 @@ class Survey:
         if not taken:
             return self._find_unprinted(citation, source)
         if source:
+            if is_past(self._last_parse) and raw_of_part(source, citation) != taken.raw:
+                raise _OutOfTime
             if place := _match(source, citation, taken):
                 return Finding("fresh" if place == citation else "moved", place)
             if not citation.lines and _holds(source, citation):
@@ -96,7 +108,7 @@ class Survey:
         twins = taken.twins or ()
         if len(twins) > MAX_TWINS:
             return None
-        name = posixpath.basename(citation.path)
+        name = _name(citation.path)
         candidates = [s for s in self._candidates(citation, taken) if code_of(s.path) not in twins]
         candidates.sort(key=lambda source: _distance(source.path, citation.path))
         for source in candidates:
@@ -109,7 +121,7 @@ class Survey:
         alike = [
             source.path
             for source in candidates
-            if (_holds(source, citation) if citation.symbol else source.path.endswith(f"/{name}"))
+            if (_holds(source, citation) if citation.symbol else _name(source.path) == name)
         ]
         return Finding("changed", replace(citation, path=alike[0])) if len(alike) == 1 else None
 
@@ -224,7 +236,8 @@ def _match(source: Source, citation: Citation, taken: Fingerprint) -> Citation |
         return here
     if citation.symbol:
         parts = source.reader.parts(citation.symbol)
-        return here if any(digest_of(tokens) == taken.digest for _, tokens in parts) else None
+        copies = sum(digest_of(tokens) == taken.digest for _, tokens in parts)
+        return here if copies and copies >= (taken.window.copies if taken.window else 1) else None
     span, window = span_of(citation), taken.window
     if not span or not window:
         return here if source.digest == taken.digest else None
@@ -244,5 +257,8 @@ def _match(source: Source, citation: Citation, taken: Fingerprint) -> Citation |
 
 def _distance(path: str, origin: str) -> tuple[bool, int]:
     """Orders places by how likely code is to have moved there: the same name, then nearby."""
-    name, old_name = (posixpath.basename(each.removesuffix("/")) for each in (path, origin))
-    return name != old_name, -len(posixpath.commonprefix([path, origin]))
+    return _name(path) != _name(origin), -len(posixpath.commonprefix([path, origin]))
+
+
+def _name(path: str) -> str:
+    return posixpath.basename(path.removesuffix("/"))

@@ -15,8 +15,12 @@ _BLOCK = r"/\*(?s:.*?)(?:\*/|\Z)"
 _SLASHES = rf"(?<!:)//.*|{_BLOCK}"
 _MARKUP = r"<!--(?s:.*?)(?:-->|\Z)"
 _STRING = r""""(?:\\.|[^"\\\n])*+"?|(?<!\w)'(?:\\.|[^'\\\n])*+'?"""
-# Bullets, emphasis, escapes and the rules of tables: what Markdown formatters rewrite.
-_DECORATION = r"^[ \t]*+[-+](?=[ \t])|-{2,}+|(?<=[|:])-(?=[|:])|(?<=\| )-(?= \|)|\\|(?<!\w)_++"
+# What Markdown formatters rewrite: bullets, rules, emphasis, escapes, and the style of examples.
+_DECORATION = (
+    r"""^[ \t]*+[-+](?=\s)|-{2,}+|^=++$|(?<=[|:])-(?=[|:])|(?<=\| )-(?= \|)|(?<= )#++$"""
+    r"""|(?<!\w)_++|[*\\;'"]"""
+)
+_STYLE_SHEETS = (".css", ".scss", ".less")
 _TITLE = re.compile(r"(#{1,6})[ \t]+(.+)")
 _SECTION = re.compile(r"\[\[?([^\[\]]+)\]\]?\s*(?:[#;].*)?")
 _CLOSER = re.compile(r"[})\]]|(?:end|fi|done|esac)\b|</")
@@ -32,7 +36,7 @@ class _Style:
     indented: bool = False  # Whether lines and their indentation carry meaning.
 
 
-_MARKDOWN = _Style(rf"{_MARKUP}|{_DECORATION}|\*++", strings=False)
+_MARKDOWN = _Style(f"{_MARKUP}|{_DECORATION}", strings=False)
 _PROSE = _Style(strings=False)
 _STYLES = {
     suffix: style
@@ -97,10 +101,12 @@ class TextReader:
                 token = '"' + token[1:].removesuffix(token[0]).replace("\\'", "'").replace(
                     '\\"', '"'
                 )
+            elif token in "]})" and stream.tokens[-1:] in ([","], [";"]):
+                del stream.tokens[-1], stream.firsts[-1], stream.lasts[-1]
             elif style is _MARKDOWN:
                 token = token.rstrip("_")
-            elif token in "]}" and stream.tokens[-1:] == [","]:
-                del stream.tokens[-1], stream.firsts[-1], stream.lasts[-1]
+            elif self._suffix in _STYLE_SHEETS and stream.tokens[-1:] == ["#"]:
+                token = token.lower()
             stream.add(token, line, line)
         return stream
 

@@ -25,7 +25,9 @@ EXCERPT_LINES = 60
 DIFF_LINES = 400
 _LINE_WIDTH = 200
 _MAX_MENTIONS = 200
-_TWIN_SURVEY_SECONDS = 1.0
+_TWIN_SECONDS = 3.0
+_TWIN_SURVEY_AGE = 1.0
+_LARGE_TREE = 50
 _MENTION = re.compile(r"`([^`\n]{1,300})`|([^\s`'\"<>()\[\],;*]+)")
 
 
@@ -176,14 +178,11 @@ class WorkTree:
         return list(filter(is_inside, found))
 
     def _twins(self, place: Citation, taken: Fingerprint) -> tuple[int, ...]:
-        # An import cites by the thousand, and need not list the tree anew for each.
-        kept = self._twin_survey
-        if kept and time.monotonic() < kept[0]:
-            return kept[1].twins(place, taken)
-        survey = Survey(self._files)
-        twins = survey.twins(place, taken)
-        self._twin_survey = (time.monotonic() + _TWIN_SURVEY_SECONDS, survey)
-        return twins
+        now, kept = time.monotonic(), self._twin_survey
+        # An import cites by the thousand, and need not list a large tree anew for each.
+        if not kept or now > kept[0] + _TWIN_SURVEY_AGE or kept[1].size < _LARGE_TREE:
+            kept = self._twin_survey = (now, Survey(self._files, deadline=now + _TWIN_SECONDS))
+        return kept[1].twins(place, taken)
 
     def _place(self, citation: Citation) -> Citation | None:
         """Where the code is today. Edited lines are followed through git's old version."""

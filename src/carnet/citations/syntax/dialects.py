@@ -1,10 +1,15 @@
 """The tokens of Go, Rust and Java, the same before and after their formatters."""
 
+import re
+
 from tree_sitter import Node
 
 from carnet.citations.stream import END
+from carnet.citations.syntax.symbols import extent
 from carnet.citations.syntax.tokens import Item, Tokenizer, children_of, kinds, named, ranked
 
+_BRACKETS = frozenset("()[]{}")
+_PREAMBLE = kinds("attribute_item line_comment block_comment")
 _JUMPS = kinds("return_expression break_expression continue_expression")
 
 
@@ -74,8 +79,21 @@ class Rust(Tokenizer):
         return [item for item in items if item != END]
 
     def is_import(self, node: Node) -> bool:
+        while node.type in _PREAMBLE and (following := node.next_named_sibling):
+            node = following
         is_module = node.type == "mod_item" and not node.child_by_field_name("body")
         return is_module or super().is_import(node)
+
+    def imported(self, node: Node, depth: int = 0) -> list[str]:
+        """An attribute such as `#[cfg(test)]` is sorted along with its import."""
+        if node.type == "attribute_item":
+            return []
+        attributes = "" if depth else " ".join(self.run(extent(node)[:-1]).tokens)
+        return [attributes + name for name in super().imported(node, depth)]
+
+    def needs_group(self, inner: Node, group: Node, parent: Node) -> bool:
+        calls_field = (parent.type, inner.type) == ("call_expression", "field_expression")
+        return calls_field or super().needs_group(inner, group, parent)
 
     def needs_comma(self, node: Node, children: list[Node]) -> bool:
         is_tuple = node.type in ("tuple_expression", "tuple_type", "tuple_pattern")
@@ -88,7 +106,7 @@ class Rust(Tokenizer):
 
     def on_expression_statement(self, node: Node) -> list[Item]:
         children = children_of(node)
-        return list(children[:1] if children[0].type in _JUMPS else children)
+        return list(children[:1] if children and children[0].type in _JUMPS else children)
 
     def on_match_arm(self, node: Node) -> list[Item]:
         """An arm or a closure is the same with and without braces around one expression."""
@@ -112,15 +130,32 @@ class Rust(Tokenizer):
     def on_extern_modifier(self, node: Node) -> list[Item]:
         return [child for child in children_of(node) if self.text(child) != '"C"']
 
+    def on_attribute_item(self, node: Node) -> list[Item]:
+        """Rustfmt merges neighbouring `derive` lists."""
+        words = re.findall(r"\w+", self.text(node))
+        if words[:1] == ["derive"]:
+            return [(f"derive {word}", node) for word in words[1:]]
+        return self.inside(node)
+
+    def on_macro_definition(self, node: Node) -> list[Item]:
+        return [child for child in children_of(node) if child.type not in _BRACKETS | {";"}]
+
     def on_token_tree(self, node: Node) -> list[Item]:
-        """A macro's arguments are not parsed, so their signs are taken one character at a time."""
+        """A macro's arguments are not parsed, but rustfmt rewrites their braces and commas."""
+        children = children_of(node)
+        inner = children[1:-1]
+        if inner and inner[-1].type in (",", ";"):
+            inner.pop()
+        is_whole = node.parent is not None and node.parent.type != "token_tree"
+        opener = "(" if is_whole or not children else children[0].type
+        dropped = "," if children and children[0].type == "{" and not is_whole else ""
         items: list[Item] = []
-        for item in self.inside(node):
-            if isinstance(item, Node) and not item.is_named and not item.type.isidentifier():
-                items += [(sign, item) for sign in item.type if sign not in "{}"]
-            else:
-                items.append(item)
-        return items
+        for child in inner:
+            if child.is_named or child.type.isidentifier():
+                items.append(child)
+            else:  # How signs pair up depends on the spaces between them.
+                items += [(sign, child) for sign in child.type if sign != dropped]
+        return items if opener == "{" else [opener, *items, ")"]
 
     def _unbraced(self, node: Node) -> Node:
         while node.type == "block" and len(inner := named(node)) == 1:
@@ -166,7 +201,8 @@ class Java(Tokenizer):
         return [("\n".join([first, *(line[shared:].rstrip() for line in rest)]), node)]
 
     def on_modifiers(self, node: Node) -> list[Item]:
-        return sorted(children_of(node), key=lambda each: "" if each.is_named else each.type)
+        ordered = sorted(children_of(node), key=lambda each: "" if each.is_named else each.type)
+        return list(ordered)
 
     def on_for_statement(self, node: Node) -> list[Item]:
         return list(children_of(node))

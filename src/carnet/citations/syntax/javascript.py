@@ -19,6 +19,7 @@ _KEYED = kinds(
 )
 _SPACES = ('" "', "' '")
 _HEADED = kinds("if_statement while_statement do_statement switch_statement with_statement")
+_OPEN_ENDED = kinds("ternary_expression conditional_type as_expression satisfies_expression")
 _TAKES_SEQUENCE = kinds("expression_statement return_statement for_statement subscript_expression")
 
 
@@ -71,11 +72,14 @@ class JavaScript(Tokenizer):
             return True
         if inner.type == "sequence_expression":
             return parent.type not in _TAKES_SEQUENCE and parent.type != inner.type
+        if parent.type in self.postfix and inner.child_by_field_name("optional_chain"):
+            is_first = group.start_byte == parent.start_byte
+            return is_first and not parent.child_by_field_name("optional_chain")
         if parent.type == "new_expression":
             return inner.type == "call_expression" or self.rank(inner) < ATOM
         if inner.type == parent.type and inner.type in ("union_type", "intersection_type"):
             return False
-        if parent.type == "ternary_expression" and group.start_byte != parent.start_byte:
+        if parent.type in _OPEN_ENDED and group.start_byte != parent.start_byte:
             return False
         return super().needs_group(inner, group, parent)
 
@@ -92,12 +96,8 @@ class JavaScript(Tokenizer):
         return [(self.spell_number(node).replace(".e", "e").removesuffix("."), node)]
 
     def on_template_string(self, node: Node) -> list[Item]:
-        items: list[Item] = []
-        start = node.start_byte
-        for field in (each for each in node.children if each.type == "template_substitution"):
-            items += [('"' + self.between(start, field.start_byte), node), field]
-            start = field.end_byte
-        return [*items, ('"' + self.between(start, node.end_byte), node)]
+        fields = [each for each in node.children if each.type == "template_substitution"]
+        return self.template(node, fields)
 
     def on_regex(self, node: Node) -> list[Item]:
         pattern, _, flags = self.text(node).rpartition("/")
@@ -129,7 +129,7 @@ class JavaScript(Tokenizer):
 
     def on_union_type(self, node: Node) -> list[Item]:
         children = children_of(node)
-        return list(children if children[0].is_named else children[1:])
+        return list(children[1:] if children and not children[0].is_named else children)
 
     on_intersection_type = on_union_type
 

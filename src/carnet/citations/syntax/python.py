@@ -61,21 +61,31 @@ class Python(Tokenizer):
         return [OPEN, *self.inside(node), CLOSE]
 
     def on_tuple(self, node: Node) -> list[Item]:
-        """A tuple always gets parentheses, and a last comma only if it has one member."""
         members = named(node)
         if len(members) == 1 and all(child.type != "," for child in node.children):
             return [members[0]]
-        items: list[Item] = [item for member in members for item in (member, ",")]
-        items = items if len(members) == 1 else items[:-1]
-        parent = node.parent.type if node.parent else ""
-        if members and parent in ("delete_statement", "with_item", "case_pattern"):
-            return items
-        return ["(", *items, ")"] if members else [("(", node), (")", node)]
+        if not members:
+            return [("(", node), (")", node)]
+        if node.parent and node.parent.type in ("delete_statement", "with_item"):
+            return _separated(members)
+        return _tuple(members)
 
     on_expression_list = on_pattern_list = on_tuple_pattern = on_tuple
 
     def on_expression_statement(self, node: Node) -> list[Item]:
         return self.on_tuple(node)
+
+    def on_case_clause(self, node: Node) -> list[Item]:
+        """Subjects and patterns without parentheses are tuples too."""
+        children = children_of(node)
+        if all(child.type != "," for child in children):
+            return list(children)
+        ends = (at for at, child in enumerate(children) if child.type in (":", "if_clause"))
+        end = next(ends, len(children))
+        members = [child for child in children[1:end] if child.type != ","]
+        return [children[0], *_tuple(members), *children[end:]]
+
+    on_match_statement = on_case_clause
 
     def on_with_clause(self, node: Node) -> list[Item]:
         children = [child for child in children_of(node) if child.type not in _PARENTHESES]
@@ -118,13 +128,25 @@ class Python(Tokenizer):
     on_concatenated_string = on_string
 
     def on_format_specifier(self, node: Node) -> list[Item]:
-        return [('"' + "".join(self.text(node).replace("'", '"').split()), node)]
+        return self.template(node, named(node))
 
     def _is_docstring(self, node: Node) -> bool:
         parent = node.parent
         while parent and parent.type in self.groups:
             parent = parent.parent
         return parent is not None and parent.type in ("expression_statement", *self.bodies)
+
+
+def _separated(members: list[Node]) -> list[Item]:
+    items: list[Item] = []
+    for member in members:
+        items += [member, ","]
+    return items[:-1]
+
+
+def _tuple(members: list[Node]) -> list[Item]:
+    """Always in parentheses, and with a last comma only if there is one member."""
+    return ["(", *_separated(members), *([","] if len(members) == 1 else []), ")"]
 
 
 def _value(text: str, prefix: str) -> str:

@@ -19,6 +19,7 @@ ATOM = 100  # The rank of an expression that never needs parentheses.
 # A node to walk, a token that the file does not spell out, or a token with the node it stands for.
 Item = Node | str | tuple[str, Node]
 
+_CASTS = ("as_expression", "satisfies_expression", "type_cast_expression")
 _CLOSERS = frozenset(")]}>")
 _ESCAPE = re.compile(
     r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5})|(N\{[\w -]+\})|(.))", re.S
@@ -68,7 +69,7 @@ class Tokenizer:
                     stream.mark(item)
             elif isinstance(item, tuple):
                 stream.add(item[0], *lines_of(item[1]))
-            elif rule := rules.get(item.type):
+            elif (rule := rules.get(item.type)) and item.is_named and not item.is_missing:
                 pending += reversed(rule(item))
             elif item.child_count:
                 pending += reversed(self.inside(item))
@@ -131,7 +132,7 @@ class Tokenizer:
         if outer == ATOM or rank != outer:
             return rank < outer < ATOM
         if parent.type not in self.binary:
-            return is_first
+            return is_first and parent.type not in _CASTS
         operator = self.operator(parent)
         if operator in ("&&", "||", "??") and operator == self.operator(inner):
             return False
@@ -146,6 +147,15 @@ class Tokenizer:
 
     def string(self, node: Node) -> list[Item]:
         return [('"' + self.text(node), node)]
+
+    def template(self, node: Node, fields: list[Node]) -> list[Item]:
+        """Text that counts letter for letter, around fields that are code."""
+        items: list[Item] = []
+        start = node.start_byte
+        for field in fields:
+            items += [('"' + self.between(start, field.start_byte), node), field]
+            start = field.end_byte
+        return [*items, ('"' + self.between(start, node.end_byte), node)]
 
     def number(self, node: Node) -> list[Item]:
         return [(self.spell_number(node), node)]
