@@ -54,6 +54,11 @@ def test_a_missing_or_huge_file_and_an_unknown_format_are_refused(tmp_path):
         read(tmp_path, format="csv")
 
 
+@pytest.mark.parametrize("name", ["a.md", "a.jsonl", "a.txt"])
+def test_an_empty_file_is_reported(tmp_path, name):
+    assert skipped(read(write(tmp_path / name, " \n"))) == {name: "It is empty."}
+
+
 def test_a_mixed_folder_gives_each_file_once_and_reports_the_rest(tmp_path):
     root = tmp_path / "project"
     write(root / "AGENTS.md", "Shared text.")

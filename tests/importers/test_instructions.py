@@ -87,6 +87,10 @@ def test_an_unclosed_opening_swallows_nothing(split, opening):
     assert "Other:\nStill here." in texts(split(f"{opening}\n\n# Other\n\nStill here.\n"))
 
 
+def test_a_heading_pasted_from_a_web_page_is_a_heading(split):
+    assert texts(split("##\xa0Tests\nRun them.")) == ["Tests:\nRun them."]
+
+
 def test_a_rule_written_as_a_heading_is_a_note(split):
     found = texts(split("# Git\n## Never push straight to the main branch\n## Tags\nSigned."))
     assert found[0] == "Git:\nNever push straight to the main branch"

@@ -99,6 +99,7 @@ def test_a_line_of_damaged_bytes_costs_only_itself(tmp_path):
     "content",
     [
         '["a", "b"]',
+        '{"text": "a", "tags": ["x",],}\n{"text": "b", "why": "\\",}"}',
         '[{"text": "a"}, {"text": "b"},]',
         '[{"text": "a"},\n{"text": "b"}]',
         '[\n{"text": "a"},\n{"text": "b"}\n]',

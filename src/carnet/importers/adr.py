@@ -49,7 +49,8 @@ class _Section:
 
     @property
     def name(self) -> str:
-        return self.heading.text.strip("0123456789.*_: ").lower() if self.heading else ""
+        words = self.heading.text.lower().split() if self.heading else []
+        return " ".join(words).strip("0123456789.*_: ")
 
     @property
     def prose(self) -> str:

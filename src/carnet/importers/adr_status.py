@@ -66,7 +66,7 @@ def standing_of(status: str) -> Standing:
     if not _LINK.fullmatch(words.strip()):  # A link's text is another record's title.
         words = _LINK.sub("link", words)
     parts = re.split(r"[\n,;(→]|->|\. ", words.replace("*", ""))
-    clauses = [_DATE_OR_LABEL.sub("", part).strip() for part in parts]
+    clauses = [_DATE_OR_LABEL.sub("", part)[:200].strip() for part in parts]
     clauses = [clause for clause in clauses if clause and not _NOT_A_STATUS.search(clause)]
     for standing, pattern in _STANDINGS:
         if hits := [clause for clause in clauses if pattern.search(clause)]:

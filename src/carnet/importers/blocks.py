@@ -15,14 +15,13 @@ _SHAPES: dict[str, Shape] = {
     "heading_open": "heading",
     "bullet_list_open": "bullets",
     "ordered_list_open": "steps",
-    "table_open": "table",
     "fence": "code",
     "code_block": "code",
     "hr": "rule",
 }
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _BORDERS = tuple(map(re.compile, (r"\n\n", r"\n(?=\S)", r"\n", r"[.!?] |[。！？]", r"\s")))
-_MAX_REPEATED = 1000  # The longest table header or fence line that each piece repeats.
+_MAX_REPEATED = 1000  # The most that each piece repeats of a table's header or of fences.
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +47,10 @@ def parse_blocks(lines: list[str]) -> list[Block]:
                 blocks.append(Block("prose", start, words))
             else:
                 blocks.append(Block(shape, start, words, level=int(tokens[first].tag[1])))
+        elif shape == "prose" and (row := _table_start(lines, start, end)) is not None:
+            if row > start:
+                blocks.append(Block(shape, start, "\n".join(lines[start:row]).rstrip()))
+            blocks.append(Block("table", row, "\n".join(lines[row:end]).rstrip()))
         else:
             inner = tokens[first:last]
             items = (t.map[0] for t in inner if t.map and t.level == 1 and t.tag == "li")
@@ -71,7 +74,9 @@ def cut_block(block: Block, *, aim: int, limit: int) -> Iterator[tuple[int, str]
         units = ["\n".join(lines[first:end]) for first, end in pairwise(borders)]
     elif block.shape == "table" and len(lines) > 2 and len(lines[0] + lines[1]) < _MAX_REPEATED:
         before, units, start = f"{lines[0]}\n{lines[1]}\n", lines[2:], start + 2
-    elif (fence := _FENCE.match(lines[0])) and len(lines) > 2 and len(lines[0]) < _MAX_REPEATED:
+    elif (
+        (fence := _FENCE.match(lines[0])) and len(lines) > 2 and len(lines[0]) < _MAX_REPEATED // 2
+    ):
         closed = lines[-1].strip().startswith(fence[1])
         before, after = f"{lines[0]}\n", f"\n{fence[1]}"
         units = ["\n".join(lines[1:-1] if closed else lines[1:])]
@@ -113,7 +118,16 @@ def pack(units: Iterable[str], size: int, joint: str) -> Iterator[str]:
         yield joint.join(group)
 
 
+def _table_start(lines: list[str], start: int, end: int) -> int | None:
+    # Not the parser's own rule, which fills in missing cells: minutes for a wide, ragged table.
+    for number in range(start + 1, end):
+        line = lines[number]
+        if "|" in line and "-" in line and not line.strip("|-: \t"):
+            return number - 1
+    return None
+
+
 @cache
 def _parser(*, html: bool) -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": html}).enable("table")
+    parser = MarkdownIt("commonmark", {"html": html})
     return parser.disable(["inline", "text_join", "reference"])

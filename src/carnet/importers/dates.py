@@ -1,6 +1,7 @@
 """Dates as people and other tools spell them."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from carnet.domain.errors import BadInput
@@ -29,6 +30,9 @@ def read_date(text: str) -> datetime:
     Raises:
         ValueError: With the cause, and without the text.
     """
+    with suppress(BadInput):
+        if text[4:5] == "-":
+            return parse_time(text)
     text = " ".join(text[:100].lower().split())
     try:
         if stamp := _STAMP.fullmatch(text):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import fields as fields_of
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from carnet.domain.errors import BadInput
@@ -37,10 +38,11 @@ class Fields:
 
     def get(self, *keys: str) -> Any:
         """The value of the first of these keys that has one."""
-        for key in map(fold, keys):
-            self._asked.add(key)
-            if (value := self._values.get(key, (key, None))[1]) not in (None, ""):
-                return value
+        for key in keys:
+            if (folded := fold(key)) in self._values:
+                self._asked.add(folded)
+                if (value := self._values[folded][1]) is not None and value != "":
+                    return value
         return None
 
     def ignore(self, *keys: str) -> None:
@@ -48,13 +50,13 @@ class Fields:
         self._asked.update(map(fold, keys))
 
     def text(self, *keys: str) -> str | None:
-        value = self.get(*keys)
+        if (value := self.get(*keys)) is None:
+            return None
         if isinstance(value, list) and all(isinstance(item, str) for item in value):
             value = ", ".join(value)
         if isinstance(value, str):
             return clean(value).strip() or None
-        if value is not None:
-            self.problems.append(Skipped(self.where, f"`{keys[0]}` is left out: it is not text."))
+        self.problems.append(Skipped(self.where, f"`{keys[0]}` is left out: it is not text."))
         return None
 
     def word(self, *keys: str) -> str:
@@ -117,13 +119,14 @@ class Fields:
         )
 
 
+@lru_cache(maxsize=1024)
 def fold(key: str) -> str:
     return key.lower().replace("_", "").replace("-", "").replace(" ", "")
 
 
 def clean(text: str) -> str:
     """Canonical text that can be written. JSON can spell half of a character."""
-    return canonical(_SURROGATE.sub("\ufffd", text))
+    return canonical(text if text.isascii() else _SURROGATE.sub("\ufffd", text))
 
 
 def as_extra(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from carnet.domain.errors import BadInput
-from carnet.domain.record import Record
+from carnet.domain.record import Record, Skipped
 
 FORMATS = (
     *("jsonl", "text", "markdown", "carnet", "stashpad", "keepsake", "commonplace", "local-memo"),
@@ -44,8 +44,11 @@ def read_records(
     source = Source(path if is_folder else path.parent, root, cache(passphrase))
     source.first_visit(path)
     read = folders.read_folder if is_folder else recognise.read_file
+    record = None
     for record in read(path, source, format):
         yield from within_limit(record)
+    if record is None:
+        yield Skipped(source.where(path), "It is empty.")
 
 
 def _locate(path: Path, root: Path | None) -> Path:

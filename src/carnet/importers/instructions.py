@@ -56,7 +56,7 @@ def read(page: Page, source: Source, *, globs: tuple[str, ...] = (), depth: int 
             yield replace(record, memory=replace(record.memory, kind="rule")) if directs else record
         else:
             yield record
-    for line, name, alone in imports:
+    for (name, alone), line in {(name, alone): line for line, name, alone in imports}.items():
         try:
             if target := _import_target(page.path, name, source, depth=depth, alone=alone):
                 yield from read(read_page(target, source), source, globs=globs, depth=depth + 1)

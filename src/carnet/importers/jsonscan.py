@@ -15,6 +15,7 @@ _MAX_FAULTS = 100  # In one document: each costs a pass over what comes before i
 _TOO_DEEP = "The JSON is nested too deeply. Flatten it."
 _OPENING = re.compile(r"^[ \t]*(?:\{|\[\s*[\[{\"\]])", re.MULTILINE)
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
+_STRING_OR_COMMA = re.compile(r'("(?:[^"\\\n]++|\\.)*+"?)|,(?=\s*+[}\]])')
 _LINE = re.compile(r"[^\n]*\n?")
 
 
@@ -46,7 +47,7 @@ def load_json(text: str) -> Any:
 
 def scan_json(name: str, data: bytes) -> Iterator[tuple[int, Any]]:
     """Each line's value, array's element or lone object, with the number of its first line."""
-    text = _decode(name, data)
+    text = _without_trailing_commas(_decode(name, data))
     opening = _OPENING.search(text)
     start = opening.start() if opening else len(text)
     lines = (found[0].rstrip() for found in _LINE.finditer(text, start))
@@ -57,6 +58,13 @@ def scan_json(name: str, data: bytes) -> Iterator[tuple[int, Any]]:
     else:
         yield from _scan_lines(text[:start])
         yield from _scan_document(name, text, start)
+
+
+def _without_trailing_commas(text: str) -> str:
+    """Forgive the comma that is left when a person deletes the last member."""
+    if not re.search(r",\s*+[}\]]", text):
+        return text
+    return _STRING_OR_COMMA.sub(lambda found: found[1] or " ", text)
 
 
 def _decode(name: str, data: bytes) -> str:

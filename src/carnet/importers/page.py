@@ -11,6 +11,7 @@ from carnet.importers.fields import Fields
 from carnet.importers.source import Source, read_text
 
 _MAX_HEADER_LINES = 400
+_PASTED_MARKER = re.compile("^(#{1,6}|[-*+]|[0-9]{1,3}[.])\xa0", re.MULTILINE)  # From a web page.
 _KEY = re.compile(r"""["']?([^\W\d][\w .-]{0,60})["']? ?:(?!//)(.*)""")
 
 
@@ -27,7 +28,7 @@ def read_page(path: Path, source: Source) -> Page:
 
 def parse_page(path: Path, text: str, source: Source, *, yaml: bool = True) -> Page:
     """Find the header: at the top, under a title, or twice, as Cursor leaves a pasted rule."""
-    lines = text.split("\n")
+    lines = _PASTED_MARKER.sub(r"\1 ", text).split("\n")
     values: dict[str, Any] = {}
     start = _next_text(lines, 0)
     titled = start < len(lines) and lines[start].strip() != "---"
