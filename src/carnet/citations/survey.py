@@ -17,6 +17,7 @@ from carnet.citations.stream import Span
 from carnet.domain.citation import Citation, CitationState
 
 _GRACE = 1.0  # Seconds past the deadline in which a citation's own file is still parsed.
+_MAX_HURRIED = 500_000  # Bytes. A parse cannot be stopped, and a longer one takes seconds.
 _FEW_SEARCHES = 8  # Past this many, indexing each file's words beats scanning its bytes.
 
 
@@ -76,7 +77,7 @@ class Survey:
         if not taken:
             return self._find_unprinted(citation, source)
         if source:
-            if is_past(self._last_parse) and raw_of_part(source, citation) != taken.raw:
+            if not self._has_time_for(source) and raw_of_part(source, citation) != taken.raw:
                 raise _OutOfTime
             if place := _match(source, citation, taken):
                 return Finding("fresh" if place == citation else "moved", place)
@@ -112,7 +113,8 @@ class Survey:
         candidates = [s for s in self._candidates(citation, taken) if code_of(s.path) not in twins]
         candidates.sort(key=lambda source: _distance(source.path, citation.path))
         for source in candidates:
-            self._mind_time()
+            if is_past(self._deadline) or not self._has_time_for(source):
+                raise _OutOfTime
             if place := _match(source, citation, taken):
                 return Finding("moved", place)
         if taken.twins is not None or citation.lines or not taken.words:
@@ -203,6 +205,11 @@ class Survey:
             self._mind_time()
             sources.append(source)
         return sources
+
+    def _has_time_for(self, source: Source) -> bool:
+        if self._last_parse is None:
+            return True
+        return len(source.data or b"") <= _MAX_HURRIED and not is_past(self._last_parse)
 
     def _mind_time(self) -> None:
         if is_past(self._deadline):

@@ -7,7 +7,7 @@ from itertools import islice
 
 from carnet.citations.stream import CLOSE, END, OPEN, Span, Stream
 
-_MAX_PLACES = 50
+_MAX_PLACES = 20
 
 # An opener without its closer runs to the end, so that no pattern scans the same text twice.
 _HASH = r"(?<!\S)#(?!!).*"

@@ -10,6 +10,7 @@ from carnet.citations.syntax.tokens import Item, Tokenizer, children_of, kinds, 
 
 _BRACKETS = frozenset("()[]{}")
 _PREAMBLE = kinds("attribute_item line_comment block_comment")
+_MAX_PREAMBLE = 12
 _JUMPS = kinds("return_expression break_expression continue_expression")
 
 
@@ -33,8 +34,8 @@ class Go(Tokenizer):
 
     def on_parameter_list(self, node: Node) -> list[Item]:
         """A single result without a name needs no parentheses."""
-        results = named(node)
-        is_result = node.parent is not None and node.parent.child_by_field_name("result") == node
+        results, parent = named(node), self.parent(node)
+        is_result = parent is not None and parent.child_by_field_name("result") == node
         if (
             is_result
             and len(results) < 2
@@ -79,8 +80,9 @@ class Rust(Tokenizer):
         return [item for item in items if item != END]
 
     def is_import(self, node: Node) -> bool:
-        while node.type in _PREAMBLE and (following := node.next_named_sibling):
-            node = following
+        for _ in range(_MAX_PREAMBLE):
+            if node.type in _PREAMBLE:
+                node = node.next_named_sibling or node
         is_module = node.type == "mod_item" and not node.child_by_field_name("body")
         return is_module or super().is_import(node)
 
@@ -146,7 +148,7 @@ class Rust(Tokenizer):
         inner = children[1:-1]
         if inner and inner[-1].type in (",", ";"):
             inner.pop()
-        is_whole = node.parent is not None and node.parent.type != "token_tree"
+        is_whole = self.parent_kind(node) != "token_tree"
         opener = "(" if is_whole or not children else children[0].type
         dropped = "," if children and children[0].type == "{" and not is_whole else ""
         items: list[Item] = []

@@ -84,7 +84,7 @@ class JavaScript(Tokenizer):
         return super().needs_group(inner, group, parent)
 
     def string(self, node: Node) -> list[Item]:
-        value, parent = self.text(node)[1:-1], node.parent
+        value, parent = self.text(node)[1:-1], self.parent(node)
         if parent and parent.type == "jsx_attribute":
             value = value.replace("&quot;", '"').replace("&apos;", "'")
         elif parent and parent.type in _KEYED and node != parent.child_by_field_name("value"):

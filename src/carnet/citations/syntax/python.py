@@ -66,7 +66,7 @@ class Python(Tokenizer):
             return [members[0]]
         if not members:
             return [("(", node), (")", node)]
-        if node.parent and node.parent.type in ("delete_statement", "with_item"):
+        if self.parent_kind(node) in ("delete_statement", "with_item"):
             return _separated(members)
         return _tuple(members)
 
@@ -95,7 +95,7 @@ class Python(Tokenizer):
 
     def on_argument_list(self, node: Node) -> list[Item]:
         arguments = named(node)
-        if not arguments and node.parent and node.parent.type == "class_definition":
+        if not arguments and self.parent_kind(node) == "class_definition":
             return []
         if len(arguments) == 1 and self.ungrouped(arguments[0]).type == "generator_expression":
             return [arguments[0]]
@@ -131,9 +131,9 @@ class Python(Tokenizer):
         return self.template(node, named(node))
 
     def _is_docstring(self, node: Node) -> bool:
-        parent = node.parent
+        parent = self.parent(node)
         while parent and parent.type in self.groups:
-            parent = parent.parent
+            parent = self.parent(parent)
         return parent is not None and parent.type in ("expression_statement", *self.bodies)
 
 

@@ -7,6 +7,7 @@ versions of a grammar, steer the walk and never reach a fingerprint.
 import re
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby, product
 from typing import ClassVar
 
@@ -54,13 +55,14 @@ class Tokenizer:
     def __init__(self, data: bytes, *, sort_imports: bool) -> None:
         self._data = data
         self._sort_imports = sort_imports
+        self._parents: dict[int, Node] = {}
         self._rules = {name[3:]: getattr(self, name) for name in dir(self) if name[:3] == "on_"}
         self._rules |= dict.fromkeys(self.groups, self.group)
         self._rules |= dict.fromkeys(self.strings, self.string)
         self._rules |= dict.fromkeys(self.numbers, self.number)
 
     def run(self, items: Sequence[Item]) -> Stream:
-        stream, rules = Stream(), self._rules
+        stream = Stream()
         pending = list(reversed(items))  # No recursion: generated code nests deeply.
         while pending:
             item = pending.pop()
@@ -69,13 +71,29 @@ class Tokenizer:
                     stream.mark(item)
             elif isinstance(item, tuple):
                 stream.add(item[0], *lines_of(item[1]))
-            elif (rule := rules.get(item.type)) and item.is_named and not item.is_missing:
-                pending += reversed(rule(item))
-            elif item.child_count:
-                pending += reversed(self.inside(item))
-            elif token := self.text(item).strip():
-                stream.add(sys.intern(token), *lines_of(item))
+            elif item.child_count or (item.type in self._rules and item.is_named):
+                pending += reversed(self._expand(item))
+            else:
+                text, lines = self.text(item).strip(), lines_of(item)
+                for token in [text] if item.is_named and text else _pieces(text):
+                    stream.add(sys.intern(token), *lines)
         return stream
+
+    def _expand(self, node: Node) -> list[Item]:
+        for child in node.children:
+            if child.type in self._rules:
+                self._parents[child.id] = node
+        rule = self._rules.get(node.type) if node.is_named and not node.is_missing else None
+        items: list[Item] = (rule or self.inside)(node)
+        return items
+
+    def parent(self, node: Node) -> Node | None:
+        """Remembered on the way down, since tree-sitter searches for it from the root."""
+        return self._parents.get(node.id) or node.parent
+
+    def parent_kind(self, node: Node) -> str:
+        parent = self.parent(node)
+        return parent.type if parent else ""
 
     def inside(self, node: Node) -> list[Item]:
         """A node's children, without the signs that are a matter of style."""
@@ -114,7 +132,7 @@ class Tokenizer:
 
     def group(self, node: Node) -> list[Item]:
         """Parentheses stay only where the expression would mean something else without them."""
-        inner, parent = self.ungrouped(node), node.parent
+        inner, parent = self.ungrouped(node), self.parent(node)
         if inner == node or parent is None:
             return self.inside(node)
         return ["(", inner, ")"] if self.needs_group(inner, node, parent) else [inner]
@@ -191,6 +209,12 @@ def lines_of(node: Node) -> tuple[int, int]:
 def unescape(text: str) -> str:
     """A string's value, as far as formatters respell it."""
     return _ESCAPE.sub(_unescaped, text) if "\\" in text else text
+
+
+@lru_cache(maxsize=1024)
+def _pieces(keyword: str) -> list[str]:
+    """`except*` and `is not` are one token in some versions of a grammar and two in others."""
+    return re.findall(r"\w+|[^\w\s]+", keyword)
 
 
 def _unescaped(match: re.Match[str]) -> str:
