@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from carnet.search.table import best_first
-from carnet.search.vectors import Floats, token_size, unpack_pooled, unpack_tokens
+from carnet.search.vectors import Floats, token_size, unit, unpack_pooled, unpack_tokens
 from carnet.search.words import is_stop_term, term_id, terms
 
 if TYPE_CHECKING:
@@ -105,11 +105,14 @@ class Matcher:
         self._streams = [merged(map(self._words.ranked, range(len(sources))), sources)]
         usable = encoder and self.documents and encoder.reads(query.text)
         self._encoder = encoder if usable else None
+        self.pooled: Floats | None = None
         self.letters_per_token = 0.0
         if self._encoder:
             self._encoded = self._encoder.encode(query.text, windows=_QUERY_WINDOWS)
             self._weigh_tokens()
-            vector = self._encoded.pooled
+            self.pooled = self._encoded.pooled
+            # Weighted like the ranking, this finds better candidates than the plain average.
+            vector = unit(self._weights @ self._encoded.tokens + self.pooled / 100)
             nearest = [source.index.nearest(self._encoder, vector) for source in sources]
             self._streams.append(merged(nearest, sources))
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from carnet.search.encoder import Encoder
     from carnet.search.matching import Match
 
-_FIRST_ROUND = 32
+_FIRST_ROUND = 40
 # With no word in common, a query must come this close to some note, or it finds nothing.
 _LEAST_MEANING, _LEAST_MEANING_OF_GIBBERISH = 0.08, 0.35
 _GIBBERISH_LETTERS_PER_TOKEN = 2.5
@@ -82,7 +82,7 @@ def search(
 def relevance(match: Match) -> float:
     """The score that search ranks by."""
     if like := match.likeness:
-        meaning = like.tokens + 0.25 * like.meaning + 0.1 * like.labels
+        meaning = like.tokens + 0.2 * like.meaning + 0.1 * like.labels
     else:
         meaning = 0.3 + 1.3 * match.words  # What notes with vectors get for such words.
     return meaning + 0.2 * match.words + match.exact

@@ -1,29 +1,58 @@
-"""Recall: which notes clearly matter to a prompt. Often none do."""
+"""Recall: which notes clearly matter to a prompt. Often none do.
+
+No single signal tells a relevant note from the best of many wrong ones, so a logistic model
+weighs a few. Cosines differ from encoder to encoder, so each named model has weights of its
+own, which benchmarks/fit_recall.py writes. Any other model gets the word rule.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from carnet.search.ranking import Source, search
+from carnet.search.query import Query, parse_query
+from carnet.search.ranking import Source
+from carnet.search.words import is_stop_term, terms_of_word, words
 
 if TYPE_CHECKING:
     from carnet.search.encoder import Encoder
+    from carnet.search.matching import Match, Matcher
 
 Strictness = Literal["strict", "normal", "loose"]
-_BARS = {"strict": 0.48, "normal": 0.4, "loose": 0.33}
+
+WEIGHTS_FILE = Path(__file__).with_name("recall_weights.json")
+WORD_RULE = "words"
+CANDIDATES = 16
+_BARS = {"strict": 0.75, "normal": 0.5, "loose": 0.3}
+_NEAR_MISSES = 3
+_SMALLEST_STORE = 5  # The smallest that the weights were fitted to.
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """Whether a note is shown for a prompt, and a sentence that says why."""
+    """Whether a note is shown for a prompt, its score from 0 to 1, and a sentence on why."""
 
     source: int
     key: str
     shown: bool
     score: float
     why: str
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """A weight for each signal. `direction` points from small talk towards project work."""
+
+    weights: Mapping[str, float]
+    direction: Sequence[float] = ()
+
+    def odds(self, signals: Mapping[str, float]) -> float:
+        return sum(weight * signals[name] for name, weight in self.weights.items())
 
 
 def judge(
@@ -35,12 +64,79 @@ def judge(
     synonyms: Sequence[Sequence[str]] = (),
     limit: int = 3,
 ) -> list[Verdict]:
-    """At most `limit` notes to show, then the nearest misses."""
-    verdicts = []
-    bar = _BARS[strictness]
-    hits = search(prompt[:2000], sources, encoder, limit=limit + 3, synonyms=synonyms)
-    for rank, hit in enumerate(hits):
-        score = float(str(hit.why["meaning"]))
-        why = f"It scores {score:.2f}; the bar is {bar:.2f}."
-        verdicts.append(Verdict(hit.source, hit.key, rank < limit and score >= bar, score, why))
+    """At most `limit` notes to show, best first, and then the nearest misses."""
+    from carnet.search.matching import Matcher
+
+    query = parse_query(prompt, synonyms)
+    if all(map(is_stop_term, query.terms)):
+        return []
+    rule = _rules().get(encoder.identity) if encoder else None
+    matcher = Matcher(query, sources, encoder if rule else None)
+    matches = matcher.take(CANDIDATES) or []
+    shared = prompt_signals(query, matcher, matches, rule.direction if rule else ())
+
+    def odds(match: Match) -> float:
+        fitting = rule if rule and match.likeness else _rules()[WORD_RULE]
+        return fitting.odds(shared | note_signals(match))
+
+    ranked = sorted(((odds(match), match) for match in matches), key=_best_first)
+    bar, verdicts = _BARS[strictness], []
+    for rank, (value, match) in enumerate(ranked[: max(limit, 0) + _NEAR_MISSES]):
+        score = 1 / (1 + math.exp(-value))
+        if score < bar:
+            outcome = f"is below the bar of {bar:.2f}"
+        elif rank >= limit:
+            outcome = "clears the bar, but better notes took every place"
+        else:
+            outcome = f"clears the bar of {bar:.2f}"
+        why = f"Its score of {score:.2f} {outcome}: {_grounds(query, match)}."
+        verdicts.append(Verdict(match.source, match.key, score >= bar and rank < limit, score, why))
     return verdicts
+
+
+def prompt_signals(
+    query: Query, matcher: Matcher, matches: Sequence[Match], direction: Sequence[float]
+) -> dict[str, float]:
+    """What is the same for every note: the kind of prompt, and how much room chance has."""
+    size = max(query.size, 1)
+    pooled = matcher.pooled
+    return {
+        "base": 1.0,
+        "store_size": math.log(max(matcher.documents, _SMALLEST_STORE)),
+        "length": math.log(size),
+        "brevity": 1 / size,
+        "best_tokens": max((m.likeness.tokens for m in matches if m.likeness), default=0.0),
+        "about_project": float(pooled @ direction) if pooled is not None and direction else 0.0,
+    }
+
+
+def note_signals(match: Match) -> dict[str, float]:
+    signals = {"evidence": math.log1p(match.evidence), "words": match.words}
+    if match.likeness:
+        signals |= {"meaning": match.likeness.meaning, "tokens": match.likeness.tokens}
+    return signals
+
+
+def _best_first(scored: tuple[float, Match]) -> tuple[float, int, str]:
+    odds, match = scored
+    return -odds, match.source, match.key
+
+
+def _grounds(query: Query, match: Match) -> str:
+    shared = {term for term in match.shared if not is_stop_term(term)}
+    written = [word for word in words(query.text) if shared.intersection(terms_of_word(word))]
+    quoted = ", ".join(f'"{word[:40]}"' for word in list(dict.fromkeys(written))[:5])
+    in_common = (
+        f"it matches the prompt's {quoted}" if quoted else "it shares no word with the prompt"
+    )
+    if not match.likeness:
+        return f"{in_common}, and meaning was not compared"
+    cosine = match.likeness.meaning
+    distance = "close" if cosine >= 0.45 else "related" if cosine >= 0.25 else "far off"
+    return f"{in_common}, and its meaning is {distance} ({cosine:.2f})"
+
+
+@cache
+def _rules() -> dict[str, Rule]:
+    stored = json.loads(WEIGHTS_FILE.read_bytes())
+    return {name: Rule(**rule) for name, rule in stored.items()}

@@ -1,0 +1,156 @@
+"""Measure search and recall: every quality figure in docs/search.md.
+
+    python benchmarks/quality.py [--locomo locomo10.json] [--model SETTING] [--sets NAME ...]
+
+`--model none` measures word search. benchmarks/fit_recall.py fits recall's weights.
+"""
+
+import argparse
+import json
+import random
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from corpus import crowd
+
+from carnet.search.encoder import Encoder, load_encoder
+from carnet.search.index import Document
+from carnet.search.models import install_model
+from carnet.search.ranking import Source, search
+from carnet.search.recall import judge
+from carnet.search.sqlite_index import SqliteIndex
+
+ROOT = Path(__file__).resolve().parents[1]
+SETS = {
+    "coding": ROOT / "src/carnet/evalsets/coding",
+    "tuning": ROOT / "benchmarks/data/tuning",
+    "second": ROOT / "src/carnet/evalsets/second",
+    "languages": ROOT / "benchmarks/data/languages",
+}
+STORES = ("plain", "crowded", "five")
+
+Row = dict[str, Any]
+Case = tuple[Row, list[Source]]
+
+
+def load(setting: str) -> Encoder | None:
+    if setting == "none":
+        return None
+    models = ROOT / ".cache" / "models"
+    install_model(models, setting)
+    return load_encoder(models, setting)
+
+
+def read(path: Path) -> list[Row]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def store_of(notes: list[Row], encoder: Encoder | None, base: bytes = b"") -> list[Source]:
+    index = SqliteIndex.from_bytes(base)
+    index.put(
+        Document(note["id"], "1", note["text"], " ".join([note["id"], *note.get("tags", ())]))
+        for note in notes
+    )
+    if encoder:
+        index.embed(encoder, len(notes))
+    return [Source(index, lambda key: True)]
+
+
+@cache
+def crowd_image(encoder: Encoder | None) -> bytes:
+    index = SqliteIndex(None)
+    index.put(Document(note["id"], "1", note["text"]) for note in crowd())
+    if encoder:
+        index.embed(encoder, index.backlog(encoder))
+    return index.to_bytes()
+
+
+def cases(name: str, store: str, encoder: Encoder | None) -> Iterator[Case]:
+    """Each query of a set, with the store to put it to."""
+    all_notes, all_queries = read(SETS[name] / "notes.jsonl"), read(SETS[name] / "queries.jsonl")
+    for project in sorted({note["project"] for note in all_notes}):
+        notes = [note for note in all_notes if note["project"] == project]
+        queries = [query for query in all_queries if query["project"] == project]
+        if store != "five":
+            sources = store_of(notes, encoder, crowd_image(encoder) if store == "crowded" else b"")
+            yield from ((query, sources) for query in queries)
+            continue
+        random.Random(0).shuffle(notes)
+        stores = [store_of(notes[at : at + 5], encoder) for at in range(0, len(notes), 5)]
+        home = {note["id"]: at // 5 for at, note in enumerate(notes)}
+        for at, query in enumerate(queries):
+            yield (
+                query,
+                stores[home[query["relevant"][0]] if query["relevant"] else at % len(stores)],
+            )
+
+
+def share_found(query: Row, sources: list[Source], encoder: Encoder | None, limit: int) -> float:
+    keys = {hit.key for hit in search(query["text"], sources, encoder, limit=limit)}
+    return len(keys & set(query["relevant"])) / len(set(query["relevant"]))
+
+
+def report_set(name: str, store: str, encoder: Encoder | None, strictness: Any) -> str:
+    found, hits, asked, silences, wanted = [], [], [], [], []
+    for query, sources in cases(name, store, encoder):
+        verdicts = judge(query["text"], sources, encoder, strictness=strictness)
+        shown = {verdict.key for verdict in verdicts if verdict.shown}
+        wanted += [key in query["relevant"] + query["acceptable"] for key in shown]
+        if query["relevant"]:
+            found.append(share_found(query, sources, encoder, 5))
+            tally = hits if query["type"] in ("task", "long") else asked
+            tally.append(not shown.isdisjoint(query["relevant"]))
+        else:
+            silences.append(shown <= set(query["acceptable"]))
+    figures = {
+        "recall@5": found if store != "five" else [],
+        "silence": silences,
+        "hit": hits,
+        "hit on questions": asked,
+        "precision": wanted,
+    }
+    return "  ".join(f"{k} {mean(v):.3f} ({len(v)})" for k, v in figures.items() if v)
+
+
+def report_locomo(path: Path, encoder: Encoder | None) -> str:
+    found = []
+    for sample in json.loads(path.read_text(encoding="utf-8")):
+        notes = [
+            {"id": turn["dia_id"], "text": f"{turn['speaker']}: {turn['text']}"}
+            for name, turns in sample["conversation"].items()
+            if re.fullmatch(r"session_\d+", name)
+            for turn in turns
+        ]
+        sources, ids = store_of(notes, encoder), {note["id"] for note in notes}
+        for question in sample["qa"]:
+            relevant = ids.intersection(question["evidence"])
+            if question["category"] <= 4 and relevant:
+                query = {"text": question["question"], "relevant": relevant}
+                found.append(share_found(query, sources, encoder, 10))
+    return f"recall@10 {mean(found):.3f} ({len(found)})"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--locomo", type=Path, help="LoCoMo's locomo10.json")
+    parser.add_argument("--model", default="default")
+    parser.add_argument("--sets", nargs="*", choices=SETS, default=["coding", "tuning", "second"])
+    parser.add_argument("--stores", nargs="*", choices=STORES, default=STORES)
+    parser.add_argument("--strictness", nargs="*", default=["normal"])
+    options = parser.parse_args()
+    encoder = load(options.model)
+    for name in options.sets:
+        for store in options.stores:
+            for strictness in options.strictness:
+                figures = report_set(name, store, encoder, strictness)
+                print(f"{name:10}{store:8}{strictness:7}{figures}", flush=True)
+    if options.locomo:
+        print(f"{'LoCoMo':25}{report_locomo(options.locomo, encoder)}")
+
+
+if __name__ == "__main__":
+    main()
