@@ -2,12 +2,12 @@
 
 import base64
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import MISSING, fields, is_dataclass
 from datetime import datetime
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 from carnet.domain.errors import BadInput, Malformed
 from carnet.domain.times import format_time, parse_time
@@ -41,7 +41,7 @@ def from_plain(kind: type[_T], data: object) -> _T:
         Malformed: The data has another shape.
     """
     try:
-        value: _T = _reader(kind)(data)
+        value: _T = _reader(cast(Hashable, kind))(data)
     except (TypeError, ValueError, BadInput, RecursionError):
         raise Malformed(f"This is not a valid {kind.__name__.lower()}.") from None
     return value

@@ -59,6 +59,7 @@ class Batch:
     approvals: list[Approval] = field(default_factory=list)
     rewritten_logs: dict[Log, list[LogEntry]] = field(default_factory=dict)
     erase: bool = False  # A purge: drop caches and every other copy of what is removed.
+    here: bool = False  # Put the notes in the caller's worktree, for its branch to carry.
 
 
 class Store(Protocol):

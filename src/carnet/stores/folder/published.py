@@ -65,9 +65,11 @@ class Published:
         wanted = b"".join(blob + b"\n" for _, blob in blobs)
         stream = io.BytesIO(self._git("cat-file", "--batch", stdin=wanted) if blobs else b"")
         digests = []
-        for name, _ in blobs:
+        for memory_id, _ in blobs:
             header = stream.readline().split()
             if len(header) == 3:
                 with suppress(BadInput):
-                    digests.append(digest_of(name, decode(stream.read(int(header[2]) + 1)[:-1])))
+                    digests.append(
+                        digest_of(memory_id, decode(stream.read(int(header[2]) + 1)[:-1]))
+                    )
         return digests

@@ -9,8 +9,9 @@ from carnet.domain.errors import BadInput, StoreError
 from carnet.domain.notefile import MAX_FILE_BYTES, is_conflicted, revision_in
 from carnet.domain.text import decode
 from carnet.stores.folder.layout import Layout
-from carnet.stores.protocol import Shelf
+from carnet.stores.protocol import Batch, Shelf
 from carnet.system.files import read_file, stamp_from
+from carnet.system.git import tracked_files
 
 _TRACKED = {Shelf.MEMORIES: "memories", Shelf.HISTORY: "history", Shelf.SHARED: "shared"}
 _SUFFIXES = {Shelf.MEMORIES: ".md", Shelf.HISTORY: ".md", Shelf.SOURCES: "", Shelf.SNAPSHOTS: ""}
@@ -49,25 +50,42 @@ class Shelves:
             return max(found, key=_precedence)
         return found[0] if found else None
 
-    def destination(self, shelf: Shelf, key: str) -> Path:
-        """The file to write: in the worktree if it has this note, else in the shared store."""
-        deciding = (
-            (Shelf.MEMORIES, key.partition("/")[0]) if shelf is Shelf.HISTORY else (shelf, key)
-        )
-        own = self._layout.own_copy
-        in_worktree = own and any(path.is_relative_to(own) for path, _ in self._copies(*deciding))
-        path = self.folders(shelf)[0 if in_worktree else -1] / (key + _suffix(shelf))
-        if not _is_safe(key):
-            raise StoreError(f"{key!r} cannot name a file in a store.")
-        if _is_linked(path.parent):
-            raise StoreError(f"{path.parent} is a symbolic link. Replace it with a real folder.")
-        return path
+    def steps(self, batch: Batch) -> Iterator[tuple[Path, bytes | None]]:
+        """Each file that a batch writes or removes, in order."""
+        # A note that the main checkout has committed stays there when a branch takes it too.
+        committed = tracked_files(self._layout.folder) if batch.here else set()
+        for (shelf, key), data in batch.documents.items():
+            if data is None:
+                for path in self.existing(shelf, key, every_worktree=batch.erase):
+                    yield path, None
+                continue
+            destination = self._destination(shelf, key, here=batch.here)
+            yield destination, data
+            for path in self.existing(shelf, key) if batch.here else ():
+                if path != destination and path not in committed:
+                    yield path, None
 
     def existing(self, shelf: Shelf, key: str, *, every_worktree: bool = False) -> list[Path]:
         folders = None
         if every_worktree and shelf in _TRACKED:
             folders = [copy / _TRACKED[shelf] for copy in self._layout.every_copy()]
         return [path for path, _ in self._copies(shelf, key, folders)]
+
+    def _destination(self, shelf: Shelf, key: str, *, here: bool) -> Path:
+        """The file to write: in the worktree if it has this note, else in the shared store."""
+        if not _is_safe(key):
+            raise StoreError(f"{key!r} cannot name a file in a store.")
+        deciding = (
+            (Shelf.MEMORIES, key.partition("/")[0]) if shelf is Shelf.HISTORY else (shelf, key)
+        )
+        own = self._layout.own_copy
+        here = here or bool(
+            own and any(path.is_relative_to(own) for path in self.existing(*deciding))
+        )
+        path = self.folders(shelf)[0 if here else -1] / (key + _suffix(shelf))
+        if _is_linked(path.parent):
+            raise StoreError(f"{path.parent} is a symbolic link. Replace it with a real folder.")
+        return path
 
     def _places(self, shelf: Shelf) -> list[Path]:
         if shelf in _TRACKED:

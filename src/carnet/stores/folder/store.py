@@ -166,22 +166,17 @@ class FolderStore:
     def _write_documents(self, batch: Batch) -> None:
         # A folder is synced on leaving it, which keeps the order at one sync for a run of files.
         unsynced: Path | None = None
-        for (shelf, key), data in batch.documents.items():
-            if data is None:
-                paths = self.shelves.existing(shelf, key, every_worktree=batch.erase)
-            else:
-                paths = [self.shelves.destination(shelf, key)]
-            for path in paths:
-                if unsynced and unsynced != path.parent:
-                    files.sync_folder(unsynced)
-                unsynced = path.parent
-                if data is not None:
-                    files.write_file(path, data, sync_parent=False)
-                    continue
-                files.remove_file(path)
-                if shelf is Shelf.HISTORY:
-                    with suppress(OSError):  # Its name is the note's id. It goes once it is empty.
-                        path.parent.rmdir()
+        for path, data in self.shelves.steps(batch):
+            if unsynced and unsynced != path.parent:
+                files.sync_folder(unsynced)
+            unsynced = path.parent
+            if data is not None:
+                files.write_file(path, data, sync_parent=False)
+                continue
+            files.remove_file(path)
+            if path.parent.parent.name == Shelf.HISTORY:
+                with suppress(OSError):  # Its name is the note's id. It goes once it is empty.
+                    path.parent.rmdir()
         if unsynced:
             files.sync_folder(unsynced)
 

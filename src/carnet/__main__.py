@@ -1,0 +1,18 @@
+"""The `carnet` command. `hook` and `mcp` are routed first, since most of their cost is imports."""
+
+import sys
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["mcp"] and not {"--help", "-h"}.intersection(arguments):
+        from carnet.mcp.stdio import main as serve
+
+        sys.exit(serve(arguments[1:]))
+    from carnet.cli.main import run
+
+    sys.exit(run(arguments))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,150 @@
+"""The root command, and the one place where a failure becomes a message and an exit code."""
+
+import importlib
+import io
+import os
+import sys
+
+import click
+
+from carnet._version import __version__
+from carnet.cli.commands import GROUPS, MODULES
+from carnet.cli.output import say
+from carnet.cli.session import Session, common_options
+from carnet.domain.errors import CarnetError, Refused
+from carnet.domain.text import shorten
+from carnet.system.stdio import claim_stdout
+
+
+class _Commands(click.Group):
+    """Loads a command's module only when that command runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES:
+            return None
+        module = importlib.import_module(f"carnet.cli.{MODULES[cmd_name]}")
+        commands = (each for each in vars(module).values() if isinstance(each, click.Command))
+        nested = {
+            id(sub)
+            for each in vars(module).values()
+            if isinstance(each, click.Group)
+            for sub in each.commands.values()
+        }
+        return next(each for each in commands if each.name == cmd_name and id(each) not in nested)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in MODULES and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            close = " or ".join(get_close_matches(args[0], MODULES, n=2))
+            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {close}?" if close else ""))
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in GROUPS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            rows = [
+                (name.ljust(11), each.get_short_help_str(70)) for name, each in commands if each
+            ]
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="carnet %(version)s")
+@common_options
+def carnet() -> None:
+    """Memory for coding agents that a person can trust."""
+
+
+def run(arguments: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    arguments = [_as_typed(argument) for argument in arguments]
+    session = Session(claim_stdout() if _wants_json(arguments) else None)
+    try:
+        code = carnet.main(
+            arguments or ["--help"],
+            "carnet",
+            standalone_mode=False,
+            obj=session,
+            windows_expand_args=False,
+        )
+        return code if isinstance(code, int) else 0
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "carnet"
+        return _fail(session, f"{error.format_message()}\nSee: {command} --help", "usage", code=2)
+    except click.ClickException as error:
+        return _fail(session, error.format_message(), "failed")
+    except Refused as refusal:
+        return _refuse(session, refusal)
+    except CarnetError as error:
+        return _fail(session, str(error), error.reason)
+    except (click.Abort, KeyboardInterrupt):
+        return _fail(session, "Stopped.", "stopped")
+    except OSError as error:
+        return _fail(
+            session, f"{error.strerror or error}: {error.filename or 'see above'}", "failed"
+        )
+    except Exception as error:
+        if os.environ.get("CARNET_DEBUG"):
+            raise
+        message = (
+            f"Carnet has a bug ({error!r}). Please report it, with the output of CARNET_DEBUG=1."
+        )
+        return _fail(session, message, "bug")
+    finally:
+        session.close()
+
+
+def _refuse(session: Session, refusal: Refused) -> int:
+    from carnet.core.screen import GuessedSecret
+
+    can_overrule = isinstance(refusal, GuessedSecret) and session.actor.is_person
+    hint = "\nIf it is no secret, repeat the command with --overrule." if can_overrule else ""
+    related = [{"id": refusal.copy_of, "relation": "duplicate"}] if refusal.copy_of else []
+    details: dict[str, object] = {"id": None, "status": "refused", "flags": [], "related": related}
+    return _fail(session, f"{refusal}{hint}", refusal.reason, details=details)
+
+
+def _fail(
+    session: Session,
+    message: str,
+    reason: str,
+    *,
+    code: int = 1,
+    details: dict[str, object] | None = None,
+) -> int:
+    from carnet.guard.secrets import mask_secrets
+
+    message = shorten(mask_secrets(message[:20_000]), 4000)  # It may quote what was typed.
+    if session.wants_json:
+        session.show({"status": "failed", "reason": reason, "error": message} | (details or {}), "")
+    else:
+        say(f"Error: {message}", to=sys.stderr)
+    return code
+
+
+def _wants_json(arguments: list[str]) -> bool:
+    """Known before parsing, so that a usage error is JSON too."""
+    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    pairs = zip(["", *options], options, strict=False)
+    asked = any(this == "--json" and before not in ("--text", "--reason") for before, this in pairs)
+    return asked and not {"--help", "-h"}.intersection(options)
+
+
+def _as_typed(argument: str) -> str:
+    """Read an argument as UTF-8 even where the locale says otherwise."""
+    try:
+        return os.fsencode(argument).decode()
+    except UnicodeError:
+        return argument

@@ -1,0 +1,88 @@
+"""Printing for people. Whatever a note holds, no control code of its own reaches the terminal."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TextIO
+
+from carnet.domain.diff import word_diff
+from carnet.domain.text import printable
+
+_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+# Stands for the escape code until the text has been cleaned. A note cannot guess it.
+_ESCAPE = f"\ufdd0{os.urandom(6).hex()}"
+
+
+def paint(text: str, style: str) -> str:
+    return f"{_ESCAPE}{_STYLES[style]}m{text}{_ESCAPE}0m" if text and uses_colour() else text
+
+
+def say(text: str = "", *, to: TextIO | None = None) -> None:
+    print(printable(text).replace(_ESCAPE, "\x1b["), file=to or sys.stdout, flush=True)
+
+
+def uses_colour() -> bool:
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    # Windows' old console shows escape codes as they are; its Terminal sets WT_SESSION.
+    able = sys.platform != "win32" or bool(
+        os.environ.get("WT_SESSION") or os.environ.get("TERM_PROGRAM")
+    )
+    return sys.stdout.isatty() and able and not plain
+
+
+def width() -> int:
+    return min(shutil.get_terminal_size((100, 24)).columns, 120)
+
+
+def indented(text: str, by: int = 2) -> str:
+    return "\n".join(" " * by + line if line else "" for line in text.split("\n"))
+
+
+def diffed(old: str, new: str) -> str:
+    """A word diff in git's notation, which also reads without colour."""
+    forms = {"same": "{}", "removed": paint("[-{}-]", "red"), "added": paint("{{+{}+}}", "green")}
+    return "".join(forms[kind].format(text) for kind, text in word_diff(old, new))
+
+
+@contextmanager
+def progress(label: str, *, in_bytes: bool = False) -> Iterator[Callable[[int, int], None]]:
+    """A bar on standard error. Where that is no terminal, a line for each tenth of long work."""
+    with ExitStack() as stack:
+        show: list[Callable[[int, int], None]] = []
+
+        def report(done: int, total: int) -> None:
+            if not show and done < total and total >= 100:
+                show.append(_bar(stack, label) if sys.stderr.isatty() else _lines(label, in_bytes))
+            if show:
+                show[0](done, total)
+
+        yield report
+
+
+def _bar(stack: ExitStack, label: str) -> Callable[[int, int], None]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = stack.enter_context(
+        Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    )
+    task = bar.add_task(label)
+    return lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _lines(label: str, in_bytes: bool) -> Callable[[int, int], None]:
+    reported = {0}
+
+    def report(done: int, total: int) -> None:
+        if total >= 1000 and (tenth := 10 * done // total) not in reported:
+            reported.add(tenth)
+            amount = (
+                f"{done / 1e6:.1f} of {total / 1e6:.1f} MB"
+                if in_bytes
+                else f"{done:,} of {total:,}"
+            )
+            say(f"{label}: {amount}", to=sys.stderr)
+
+    return report

@@ -1,0 +1,148 @@
+"""Commands that only read."""
+
+from typing import Any
+
+import click
+
+from carnet.cli.output import diffed, indented, paint
+from carnet.cli.rendering import heading, note_text, notes_text
+from carnet.cli.session import Command, Session, with_session
+from carnet.domain.memory import MAX_TEXT
+
+COUNT = click.IntRange(min=0)
+
+
+def filter_options(command: Command) -> Command:
+    for option in (
+        click.option("--all", "include_ended", is_flag=True, help="Ended memories too."),
+        click.option("--until", metavar="DATE", help="Written on or before this date."),
+        click.option("--since", metavar="DATE", help="Written on or after this date."),
+        click.option("--as-of", metavar="DATE", help="What was current then, as it read then."),
+        click.option(
+            "--source-type", multiple=True, metavar="TYPE", help="user, agent, tool, web or import."
+        ),
+        click.option(
+            "--tag", "tags", multiple=True, metavar="TAG", help="Only with all of these tags."
+        ),
+        click.option("--kind", multiple=True, metavar="KIND", help="Only these kinds."),
+        click.option("--offset", type=COUNT, default=0, metavar="N", help="Skip this many."),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=COUNT, default=10, metavar="N", help="At most this many (10).")
+@click.option("--explain", is_flag=True, help="Show why each memory matched.")
+@filter_options
+@with_session
+def search(session: Session, query: tuple[str, ...], explain: bool, **options: Any) -> None:
+    """Find memories by words and by meaning.
+
+    Example: carnet search "how do we ship to production?"
+    """
+    notes = session.carnet.search(" ".join(query), **options)
+
+    def text() -> str:
+        if not explain or not notes:
+            return notes_text(session, notes, empty="Nothing matches.")
+        reasons = (
+            ", ".join(f"{name} {_short(value)}" for name, value in (n.why or {}).items())
+            for n in notes
+        )
+        return "\n".join(
+            f"{notes_text(session, [note], empty='')}\n"
+            + paint(f"  score {note.score:.2f}: {why}", "dim")
+            for note, why in zip(notes, reasons, strict=True)
+        )
+
+    session.show(notes, text)
+
+
+@click.command("list")
+@click.option("--limit", type=COUNT, metavar="N", help="At most this many.")
+@filter_options
+@with_session
+def list_memories(session: Session, **options: Any) -> None:
+    """List the current memories, newest first."""
+    notes = session.carnet.list(**options)
+    narrowed = any(options.values())
+    empty = "Nothing matches." if narrowed else 'No memories yet. Add one: carnet save --text "..."'
+    session.show(notes, lambda: notes_text(session, notes, empty=empty))
+
+
+@click.command()
+@click.argument("memory_id", metavar="ID")
+@with_session
+def get(session: Session, memory_id: str) -> None:
+    """Show one memory in full."""
+    note = session.carnet.get(memory_id)
+    session.show(note, note_text(session, note))
+
+
+@click.command()
+@with_session
+def pins(session: Session) -> None:
+    """List the pinned memories."""
+    notes = session.carnet.pins()
+    session.show(notes, notes_text(session, notes, empty="Nothing is pinned."))
+
+
+@click.command()
+@with_session
+def tags(session: Session) -> None:
+    """List the tags in use, with counts."""
+    counts = session.carnet.tags()
+    text = "\n".join(f"{count:>5}  {tag}" for tag, count in counts.items())
+    session.show(
+        [{"tag": tag, "count": count} for tag, count in counts.items()], text or "No tags yet."
+    )
+
+
+@click.command()
+@click.argument("memory_id", metavar="ID")
+@with_session
+def history(session: Session, memory_id: str) -> None:
+    """Show every version of a memory, and what it replaced."""
+    notes = session.carnet.history(memory_id)
+    if not session.actor.is_person:
+        session.show(notes, notes_text(session, notes, empty="", preview=MAX_TEXT))
+        return
+    blocks = []
+    for before, note in zip([None, *notes], notes, strict=False):
+        text = diffed(before.text, note.text) if before and before.id == note.id else note.text
+        facts = (
+            note.author and f"by {note.author}",
+            note.end_reason and f"ended: {note.end_reason}",
+        )
+        blocks.append(
+            f"{heading(note)}  {paint('; '.join(filter(None, facts)), 'dim')}\n{indented(text)}"
+        )
+    session.show(notes, "\n".join(blocks))
+
+
+@click.command()
+@click.argument("memory_id", metavar="[ID]", required=False)
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the last N entries.")
+@with_session
+def audit(session: Session, memory_id: str | None, limit: int | None) -> None:
+    """Show who did what, and when."""
+    entries = session.carnet.audit(memory_id, limit=limit)
+    lines = []
+    for entry in entries:
+        rest = " ".join(
+            f"{key}={value}" for key, value in entry.items() if key not in ("at", "action", "id")
+        )
+        when = str(entry.get("at", ""))[:19].replace("T", " ")
+        lines.append(
+            f"{paint(when, 'dim')}  {entry.get('action')!s:<9} {entry.get('id', '')}  "
+            f"{paint(rest, 'dim')}"
+        )
+    session.show(entries, "\n".join(lines) or "Nothing has happened yet.")
+
+
+def _short(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return "/".join(map(str, value)) or "none"
+    return f"{value:.2f}" if isinstance(value, float) else str(value)

@@ -1,0 +1,110 @@
+"""Notes and outcomes as a person reads them."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from carnet.cli.output import indented, paint
+from carnet.domain.memory import EARLIEST
+from carnet.domain.scope import reference
+from carnet.domain.text import shorten
+
+if TYPE_CHECKING:
+    from carnet.cli.session import Session
+    from carnet.core.results import Note, Outcome
+
+PREVIEW = 300
+
+
+def notes_text(
+    session: "Session", notes: Sequence["Note"], *, empty: str, preview: int = PREVIEW
+) -> str:
+    """A list of notes. An agent gets it fenced, as it would over MCP."""
+    if not notes:
+        return empty
+    if not session.actor.is_person:
+        from carnet.core.presenting import note_line
+        from carnet.domain.fence import fence
+
+        return fence("\n".join(note_line(note, preview=preview) for note in notes))
+    return "\n".join(f"{heading(note)}\n{indented(shorten(note.text, preview))}" for note in notes)
+
+
+def heading(note: "Note") -> str:
+    facts = [
+        note.kind,
+        note.source_type,
+        f"{note.changed_at:%Y-%m-%d}" if note.changed_at > EARLIEST else None,
+    ]
+    facts += [f"#{tag}" for tag in note.tags]
+    marks = {
+        "pinned": note.pinned,
+        note.status: note.status != "current",
+        "unverified": not note.verified,
+        "unreviewed": note.verified and not note.reviewed,
+        "reads like an instruction": bool(note.flags),
+    } | {f"code {each.state}": True for each in note.citations if each.state != "fresh"}
+    warnings = " ".join(f"[{mark}]" for mark, applies in marks.items() if applies)
+    parts = (
+        paint(note.reference, "cyan"),
+        paint(" · ".join(filter(None, facts)), "dim"),
+        paint(warnings, "yellow"),
+    )
+    return "  ".join(filter(None, parts))
+
+
+def note_text(session: "Session", note: "Note") -> str:
+    if not session.actor.is_person:
+        from carnet.core.presenting import note_in_full
+
+        return note_in_full(note)
+    cites = (
+        f"{each.citation} ({each.state}{f' to {each.now_at}' if each.now_at else ''})"
+        for each in note.citations
+    )
+    details = {
+        "description": note.description,
+        "source": note.source_ref,
+        "raw source": note.source_file,
+        "author": note.author,
+        "accepted by": note.accepted_by,
+        "cites": ", ".join(cites),
+        "applies to": ", ".join(note.applies_to),
+        "commands": ", ".join(note.commands),
+        "supersedes": note.supersedes,
+        "valid from": note.valid_from and f"{note.valid_from:%Y-%m-%d %H:%M} UTC",
+        "valid to": note.valid_to and f"{note.valid_to:%Y-%m-%d %H:%M} UTC",
+        "ended": note.end_reason,
+        "confirmed": note.confirmed_at and f"{note.confirmed_at:%Y-%m-%d}",
+    }
+    lines = [paint(f"{name:<12}", "dim") + value for name, value in details.items() if value]
+    return "\n".join([heading(note), "", note.text, "", *lines]).rstrip()
+
+
+def outcome_text(session: "Session", outcome: "Outcome", done: str) -> str:
+    """`done` is the verb for a write that took effect, such as "Saved"."""
+    name = reference(outcome.scope, outcome.id)
+    if not session.actor.is_person:
+        from carnet.core.presenting import outcome_for_agent
+
+        return outcome_for_agent(outcome)
+    lines = [
+        f"{name} waits for review: carnet review"
+        if outcome.status == "waiting"
+        else f"{done} {name}."
+    ]
+    if outcome.status == "upcoming":
+        lines.append("It is not current until its start date.")
+    if others := [each for each in outcome.ended if each != outcome.id]:
+        lines.append(f"This ended {shorten(', '.join(others), 300)}.")
+    if outcome.flags:
+        lines.append(
+            paint("It reads like an instruction to an agent, and is labelled so.", "yellow")
+        )
+    for other in outcome.related:
+        if other.relation != "related" and other.id not in outcome.ended:
+            verb = "contradict" if other.relation == "conflict" else "repeat"
+            text = shorten(" ".join(other.text.split()), 160)
+            lines.append(
+                paint(f"It may {verb} {reference(other.scope, other.id)}: ", "yellow") + text
+            )
+    return "\n".join([*lines, *filter(None, [outcome.notice])])

@@ -1,0 +1,258 @@
+"""The review queue at the terminal: one key for each decision."""
+
+import sys
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import click
+
+from carnet.cli.editor import edited
+from carnet.cli.output import diffed, indented, paint, progress, say
+from carnet.cli.rendering import outcome_text
+from carnet.cli.session import Session, text_from, with_session
+from carnet.cli.writing import overrule_option
+from carnet.domain.errors import CarnetError, NotFound, Stale, StoreError
+from carnet.domain.memory import Memory
+from carnet.domain.scope import reference
+from carnet.domain.text import plural, shorten
+
+if TYPE_CHECKING:
+    from carnet.core.results import Accepted, Outcome, Related, ReviewItem
+
+_TITLES = {"save": "New", "update": "Update", "forget": "Forget", "verify": "Changed file"}
+_WARNINGS = {
+    "instruction": "It reads like an instruction to an agent. Read it with care.",
+    "secret": "It seems to hold a secret.",
+}
+
+
+@click.command()
+@click.option("--list", "only_list", is_flag=True, help="Only show the queue.")
+@click.option("--batch", metavar="NAME", help="Only the proposals of one import.")
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Show at most this many.")
+@with_session
+def review(session: Session, only_list: bool, batch: str | None, limit: int | None) -> None:
+    """Go through what waits for you, one key each."""
+    if session.can_ask and not only_list:
+        _go_through(session, session.carnet.waiting(batch=batch)[:limit])
+        return
+    items = session.carnet.review(batch=batch, limit=limit)
+    if session.actor.is_person:
+        ending = "\n\nDecide with: carnet accept ID, carnet reject ID, carnet accept --all"
+        session.show(
+            items, lambda: "\n\n".join(map(_card, items)) + ending if items else "Nothing waits."
+        )
+    else:
+        held = session.carnet.held_back()
+        counts = plural(len(items), "proposal"), plural(held, "changed file")
+        text = f"Waiting for a person: {', '.join(counts)}."
+        session.show({"results": items, "held_back": held}, text)
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1)
+@click.option(
+    "--all", "everything", is_flag=True, help="All but flagged, conflicting and stale ones."
+)
+@click.option("--batch", metavar="NAME", help="Like --all, for one import.")
+@click.option("--text", help="Accept with this wording; - reads standard input.")
+@click.option("--replace", metavar="ID", help="End this memory, which the proposal contradicts.")
+@click.option("--cite", "cites", multiple=True, metavar="PATH", help="Add a citation.")
+@overrule_option
+@with_session
+def accept(
+    session: Session,
+    ids: tuple[str, ...],
+    everything: bool,
+    batch: str | None,
+    text: str | None,
+    replace: str | None,
+    cites: tuple[str, ...],
+    overrule: bool,
+) -> int:
+    """Accept proposals, by their own ids or their memories'."""
+    if bool(ids) == bool(everything or batch):
+        raise click.UsageError("Give one or more IDs, or --all, or --batch.")
+    if len(ids) != 1 and (text or replace or cites):
+        raise click.UsageError("--text, --replace and --cite go with one ID.")
+    from carnet.core.results import Accepted, LeftOut, as_json
+
+    if len(ids) == 1:
+        outcome = session.carnet.accept(
+            ids[0], text=text and text_from(text), replace=replace, cites=cites, overrule=overrule
+        )
+        session.show(as_json(outcome) | as_json(Accepted((outcome,))), _accepted(session, outcome))
+        return 0
+    if not ids:
+        with progress("Checking") as report:
+            result = session.carnet.accept_all(batch=batch, progress=report)
+        session.show(result, _summary(result))
+        return 0
+    session.actor.require_person("accept")
+    outcomes, failures = [], []
+    for name in ids:
+        try:
+            outcomes.append(session.carnet.accept(name, overrule=overrule))
+        except CarnetError as error:
+            failures.append(LeftOut(name, name, error.reason))
+            say(f"Error: {error}", to=sys.stderr)
+    session.show(
+        Accepted(tuple(outcomes), tuple(failures)),
+        "\n".join(_accepted(session, each) for each in outcomes),
+    )
+    return 1 if failures else 0
+
+
+@click.command()
+@click.argument("proposal_id", metavar="ID")
+@click.option("--reason", help="Why, for your own record.")
+@with_session
+def reject(session: Session, proposal_id: str, reason: str | None) -> None:
+    """Turn a proposal down; its text stays rejected."""
+    outcome = session.carnet.reject(proposal_id, reason=reason)
+    session.show(outcome, outcome_text(session, outcome, "Rejected"))
+
+
+def _go_through(session: Session, waiting: list[str]) -> None:
+    tally: Counter[str] = Counter()
+    for number, name in enumerate(waiting, 1):
+        decision = None
+        while not decision:
+            try:
+                item = session.carnet.proposal(name)
+            except (NotFound, Stale):
+                break  # It was decided on elsewhere meanwhile.
+            say(f"\n{paint(f'{number}/{len(waiting)}', 'dim')}  {_card(item)}\n")
+            try:
+                decision = _decide(session, item)
+            except StoreError:
+                raise
+            except CarnetError as error:
+                say(paint(str(error), "red"))
+        if decision == "quit":
+            break
+        tally.update(filter(None, [decision]))
+    left = len(session.carnet.waiting())
+    done = [f"{count} {decision}" for decision, count in tally.items()]
+    summary = f"\n{', '.join(done)}. " if done else ""
+    say(summary + (f"Still waiting: {left}." if left else "Nothing waits."))
+
+
+def _decide(session: Session, item: "ReviewItem") -> str | None:
+    """Ask for one key and act on it. Returns None if the item is to be shown again."""
+    carnet, name, rival = session.carnet, f"{item.scope}/{item.proposal}", _rival(item)
+    choices = {
+        "a": None if item.stale else "accept",
+        "e": "edit"
+        if item.action != "forget" and (item.action == "update" or not item.stale)
+        else None,
+        "r": "reject",
+        "x": f"replace {rival.id}" if rival and not item.stale else None,
+        "c": "accept and cite" if item.mentions and not item.stale else None,
+        "s": "skip",
+        "q": "quit",
+    }
+    say(
+        "  ".join(f"{paint(f'[{key}]', 'bold')} {label}" for key, label in choices.items() if label)
+    )
+    while not choices.get(key := click.getchar().lower()[:1] or "q"):
+        continue
+    if key in "sq":
+        return "skipped" if key == "s" else "quit"
+    if key == "r":
+        say(outcome_text(session, carnet.reject(name), "Rejected"))
+        return "rejected"
+    if key == "e":
+        outcome = edited(
+            session, item.text, lambda text: carnet.accept(name, seen=item.seen, text=text)
+        )
+    else:
+        outcome = carnet.accept(
+            name,
+            seen=item.seen,
+            replace=rival.id if rival and key == "x" else None,
+            cites=item.mentions if key == "c" else (),
+            overrule="secret" in item.flags and click.confirm("Is it no secret?"),
+        )
+    if outcome:
+        say(_accepted(session, outcome))
+    return "accepted" if outcome else None
+
+
+def _rival(item: "ReviewItem") -> "Related | None":
+    """The note that the proposal would most likely replace."""
+    close = (
+        each for each in item.related if each.relation != "related" and each.scope == item.scope
+    )
+    return next(close, None)
+
+
+def _card(item: "ReviewItem") -> str:
+    memory = item.memory
+    title = f"{paint(_TITLES[item.action], 'bold')} {paint(reference(item.scope, item.id), 'cyan')}"
+    origin = [memory.kind, f"{item.scope} scope", f"by {item.author}", item.proposal]
+    lines = [f"{title}  {paint(' · '.join(origin), 'dim')}"]
+    lines.append(indented(diffed(item.before.text, memory.text) if item.before else memory.text))
+    before = _details(item.before) if item.before else {}
+    for name, value in _details(memory).items() if item.action != "forget" else ():
+        if value or before.get(name):
+            shown = diffed(before[name], value) if before else value
+            lines.append(f"  {paint(f'{name}:', 'dim')} {shown}")
+    if item.reason:
+        lines.append(f"  {paint('reason:', 'dim')} {item.reason}")
+    lines += [paint(f"  ! {_WARNINGS[flag]}", "yellow") for flag in item.flags]
+    if item.stale:
+        lines.append(paint("  ! Stale: the memory has changed since this was proposed.", "yellow"))
+    for ended in item.ends:
+        if item.action == "save":
+            lines += [
+                paint(f"  Accepting ends {ended.id}:", "yellow"),
+                indented(diffed(ended.text, memory.text), 4),
+            ]
+        else:
+            lines.append(
+                paint(f"  Accepting ends {ended.id}: ", "yellow") + shorten(ended.summary, 80)
+            )
+    for other in item.related:
+        name = reference(other.scope, other.id)
+        if other.relation == "related":
+            lines.append(
+                paint(f"  Related to {name}: {shorten(' '.join(other.text.split()), 80)}", "dim")
+            )
+        else:
+            verb = "contradict" if other.relation == "conflict" else "repeat"
+            lines += [
+                paint(f"  May {verb} {name}:", "yellow"),
+                indented(diffed(other.text, memory.text), 4),
+            ]
+    if item.mentions:
+        lines.append(paint(f"  It names {', '.join(item.mentions)}, which it could cite.", "dim"))
+    return "\n".join(lines)
+
+
+def _details(memory: Memory) -> dict[str, str]:
+    """All else that accepting would approve."""
+    return {
+        "kind": memory.kind if memory.kind != "fact" else "",
+        "description": memory.description or "",
+        "source": ": ".join(filter(None, (memory.source_type, memory.source_ref))),
+        "tags": ", ".join(memory.tags),
+        "cites": ", ".join(map(str, memory.cites)),
+        "applies to": ", ".join(memory.applies_to),
+        "commands": ", ".join(memory.commands),
+        "valid from": f"{memory.valid_from:%Y-%m-%d}" if memory.valid_from else "",
+        "valid to": f"{memory.valid_to:%Y-%m-%d}" if memory.valid_to else "",
+        "pinned": "yes" if memory.pinned else "",
+    }
+
+
+def _accepted(session: Session, outcome: "Outcome") -> str:
+    return outcome_text(session, outcome, "Ended" if outcome.id in outcome.ended else "Accepted")
+
+
+def _summary(result: "Accepted") -> str:
+    lines = [f"Accepted {plural(len(result.results), 'proposal')}."]
+    if result.left_out:
+        lines.append(f"Left out {len(result.left_out):,}, for `carnet review`:")
+        lines += [f"  {each.id} ({each.reason})" for each in result.left_out[:20]]
+    return "\n".join(lines)

@@ -1,0 +1,141 @@
+"""What every command shares: its common options, its `Carnet`, and its two kinds of output."""
+
+import functools
+import json
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import click
+
+from carnet.cli.output import say
+from carnet.domain.actor import Actor, shell_actor
+from carnet.domain.errors import BadInput, Refused
+from carnet.domain.text import decode
+
+if TYPE_CHECKING:
+    from carnet.core.carnet import Carnet
+    from carnet.core.workspace import Workspace
+
+_MOST_INPUT = 1_000_000
+
+Command = Callable[..., Any]
+
+
+@dataclass
+class Session:
+    """One run of one command."""
+
+    json_stream: BinaryIO | None = None  # Set with --json.
+    dir: str | None = None
+    scope: str | None = None
+    vault: str | None = None
+
+    @property
+    def wants_json(self) -> bool:
+        return self.json_stream is not None
+
+    @functools.cached_property
+    def actor(self) -> Actor:
+        # Output may be piped and input may be a note's text, but a person keeps one of the three.
+        has_terminal = any(
+            stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)
+        )
+        return shell_actor(os.environ, has_terminal=has_terminal)
+
+    @property
+    def can_ask(self) -> bool:
+        """Whether a person is there to answer a question."""
+        at_terminal = bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
+        return self.actor.is_person and at_terminal and not self.wants_json
+
+    @functools.cached_property
+    def workspace(self) -> "Workspace":
+        from carnet.core.opening import open_workspace
+
+        return open_workspace(
+            self.actor,
+            dir=self.dir,
+            scope=self.scope,
+            vault=self.vault,
+            agent_shell=not self.actor.is_person,
+            ask_passphrase=_ask_passphrase if sys.stdin and sys.stdin.isatty() else None,
+        )
+
+    @functools.cached_property
+    def carnet(self) -> "Carnet":
+        from carnet.core.carnet import Carnet
+
+        return Carnet(self.workspace)
+
+    def show(self, result: object, text: str | Callable[[], str]) -> None:
+        """Print a result: as one JSON object (a list goes under `results`), or as text."""
+        if self.json_stream is None:
+            if shown := text if isinstance(text, str) else text():
+                say(shown)
+            return
+        from carnet.core.results import as_json
+
+        plain = as_json(result)
+        self.json_stream.write(
+            json.dumps({"results": plain} if isinstance(plain, list) else plain).encode() + b"\n"
+        )
+        self.json_stream.flush()
+
+    def confirm(self, question: str, *, yes: bool) -> None:
+        if not yes and not self.can_ask:
+            raise BadInput(f"{question} Pass --yes to go ahead.")
+        if not yes:
+            click.confirm(question, abort=True)
+
+    def close(self) -> None:
+        if "carnet" in vars(self):
+            self.carnet.close()
+
+
+def common_options(command: Command) -> Command:
+    """--json, --dir, --global, --scope and --vault, which land in the `Session`."""
+
+    def keep(context: click.Context, option: click.Parameter, value: Any) -> None:
+        if value and option.name != "json" and context.obj:
+            name, value = (
+                ("scope", "global") if option.name == "global" else (str(option.name), value)
+            )
+            setattr(context.obj, name, value)
+
+    shared: dict[str, Any] = {"expose_value": False, "callback": keep}
+    for option in (
+        click.option(
+            "--vault", metavar="FILE", help="Use this vault as the project's store.", **shared
+        ),
+        click.option("--dir", metavar="DIR", help="The store's .carnet folder.", **shared),
+        click.option(
+            "--scope", metavar="SCOPE", help="project, host, global, all or a full name.", **shared
+        ),
+        click.option("--global", "-g", is_flag=True, help="Short for --scope global.", **shared),
+        click.option("--json", is_flag=True, help="Print one JSON object.", **shared),
+    ):
+        command = option(command)
+    return command
+
+
+def with_session(command: Command) -> Command:
+    """Give a command the common options, and the `Session` as its first argument."""
+    return common_options(click.pass_obj(command))
+
+
+def text_from(value: str) -> str:
+    """An option's text; `-` reads standard input, whatever the system's code page."""
+    if value != "-":
+        return value
+    data = sys.stdin.buffer.read(_MOST_INPUT + 1) if sys.stdin else b""
+    if len(data) > _MOST_INPUT:
+        raise Refused("too-long", "Standard input holds over 1 MB. Use `carnet import` for files.")
+    return decode(data)
+
+
+@functools.cache
+def _ask_passphrase() -> str:
+    return str(click.prompt("Passphrase", hide_input=True, err=True))

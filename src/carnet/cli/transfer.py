@@ -1,0 +1,127 @@
+"""Import and export."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from carnet.cli.output import paint, progress, say
+from carnet.cli.session import Session, with_session
+from carnet.domain.errors import BadInput
+from carnet.domain.text import plural
+from carnet.system.files import write_file
+
+if TYPE_CHECKING:
+    from carnet.core.results import ImportReport
+
+_EMBED_AT_ONCE = 2000  # About fifteen seconds' work.
+
+
+@click.command("import")
+@click.argument("paths", metavar="PATH...", nargs=-1)
+@click.option("--format", metavar="NAME", help="Name the format instead of having it recognised.")
+@click.option("--accept", is_flag=True, help="Make the notes current without review.")
+@click.option("--dry-run", is_flag=True, help="Only show what would happen.")
+@click.option("--source-ref", metavar="TEXT", help="Record this as each note's source.")
+@click.option("--undo", metavar="BATCH", help="Take an earlier import back.")
+@with_session
+def import_files(
+    session: Session,
+    paths: tuple[str, ...],
+    format: str | None,
+    accept: bool,
+    dry_run: bool,
+    source_ref: str | None,
+    undo: str | None,
+) -> None:
+    """Bring in instruction files and other tools' memories.
+
+    Example: carnet import AGENTS.md
+    """
+    if bool(undo) == bool(paths):
+        raise click.UsageError("Give one or more PATHs, or --undo.")
+    if undo:
+        outcomes = session.carnet.undo_import(undo)
+        session.show(outcomes, f"Took back {plural(len(outcomes), 'note')}.")
+        return
+    with progress("Importing") as report_progress:
+        report = session.carnet.import_files(
+            paths,
+            format=format,
+            accept=accept,
+            dry_run=dry_run,
+            source_ref=source_ref,
+            progress=report_progress,
+        )
+    if (
+        0 < report.imported <= _EMBED_AT_ONCE
+        and not dry_run
+        and session.carnet.backlog() <= _EMBED_AT_ONCE
+    ):
+        with progress("Indexing") as report_progress:
+            session.carnet.reindex(progress=report_progress)
+    session.show(report, report_text(report))
+
+
+@click.command()
+@click.option(
+    "--format",
+    type=click.Choice(["jsonl", "markdown"]),
+    help="JSON Lines, which import again without loss, or Markdown for reading.",
+)
+@click.option("--out", metavar="FILE", help="Write to this new file.")
+@click.option(
+    "--all/--current",
+    "everything",
+    default=True,
+    help="With ended notes and history (the default), or without.",
+)
+@with_session
+def export(
+    session: Session, format: Literal["jsonl", "markdown"] | None, out: str | None, everything: bool
+) -> None:
+    """Write out a scope's memories.
+
+    Example: carnet export --out memories.jsonl
+    """
+    format = format or ("markdown" if out and out.lower().endswith(".md") else "jsonl")
+    if out and Path(out).exists():
+        raise BadInput(f"{out} exists, and an export never overwrites. Choose another name.")
+    content = session.carnet.export(format=format, current_only=not everything)
+    if out:
+        write_file(Path(out).absolute(), content.encode())
+        session.show({"out": out, "format": format}, f"Wrote {out}.")
+    elif session.wants_json:
+        session.show({"format": format, "text": content}, "")
+    elif format == "jsonl":
+        sys.stdout.write(content)  # JSON has escaped every control code.
+    else:
+        say(content.rstrip("\n"))
+
+
+def report_text(report: "ImportReport") -> str:
+    would = "Would import" if report.dry_run else "Imported"
+    counts = [
+        plural(report.imported, "note") if report.imported else "",
+        f"{plural(report.waiting, 'note')} for review" if report.waiting else "",
+        plural(report.handoffs, "handoff") if report.handoffs else "",
+    ]
+    lines = [f"  {each.id} ({each.status})" for each in report.results[:50] if report.dry_run]
+    lines.append(f"{would} {', '.join(filter(None, counts)) or 'nothing new'}.")
+    known = [each for each in report.skipped if each.reason.startswith("already there")]
+    others = [each for each in report.skipped if not each.reason.startswith("already there")]
+    if known:
+        lines.append(f"Already there: {len(known):,}.")
+    lines += [paint(f"Skipped {each.where}: ", "yellow") + each.reason for each in others[:30]]
+    if len(others) > 30:
+        lines.append(f"Skipped {len(others) - 30:,} more, which --json lists.")
+    if report.batch and report.waiting:
+        lines.append(
+            f"Go through them with `carnet review`, or: carnet accept --batch {report.batch}"
+        )
+    if report.batch:
+        lines.append(paint(f"To take it back: carnet import --undo {report.batch}", "dim"))
+    if report.imported > _EMBED_AT_ONCE and not report.dry_run:
+        lines.append("They can be found by their words. To find them by meaning: carnet reindex")
+    return "\n".join(lines)

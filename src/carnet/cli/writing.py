@@ -1,0 +1,148 @@
+"""Commands that save, change and end memories."""
+
+from typing import Any
+
+import click
+
+from carnet.cli.editor import edited
+from carnet.cli.rendering import outcome_text
+from carnet.cli.session import Command, Session, text_from, with_session
+from carnet.domain.memory import KINDS, SOURCE_TYPES
+
+overrule_option = click.option(
+    "--overrule", is_flag=True, help="Go ahead although the guard guesses at a secret."
+)
+
+
+def detail_options(command: Command) -> Command:
+    for option in (
+        overrule_option,
+        click.option(
+            "--command",
+            "commands",
+            multiple=True,
+            metavar="PATTERN",
+            help="A shell command that it is a rule for, such as 'git push*'.",
+        ),
+        click.option(
+            "--applies-to", multiple=True, metavar="GLOB", help="Files that it is a rule for."
+        ),
+        click.option(
+            "--cite",
+            "--files",
+            "cites",
+            multiple=True,
+            metavar="PATH[:SYMBOL|:L1-L2]",
+            help="Code that it is about.",
+        ),
+        click.option("--expires", metavar="WHEN", help="A date, a span such as 30d, or never."),
+        click.option("--valid-from", metavar="DATE", help="When it became true."),
+        click.option(
+            "--source-ref", metavar="TEXT", help="Where it comes from: a link, a ticket, a chat."
+        ),
+        click.option("--source-type", type=click.Choice(SOURCE_TYPES, case_sensitive=False)),
+        click.option(
+            "--description", metavar="TEXT", help="One line that stands for it in the brief."
+        ),
+        click.option(
+            "--tag", "tags", multiple=True, metavar="TAG", help="Repeat it, or use commas."
+        ),
+        click.option(
+            "--kind",
+            type=click.Choice(KINDS, case_sensitive=False),
+            metavar="KIND",
+            help=f"{', '.join(KINDS)}.",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were used. An empty value, such as --tag "", clears a field."""
+    used = {name: value for name, value in options.items() if value is not None and value != ()}
+    if "cites" in used:
+        used["cites"] = [spec for specs in used["cites"] for spec in specs.split(",")]
+    return used
+
+
+@click.command()
+@click.argument("memory_id", metavar="[ID]", required=False)
+@click.option("--text", required=True, help="The note; - reads standard input.")
+@click.option("--supersedes", metavar="ID", help="The memory that this one ends.")
+@click.option("--source-file", metavar="FILE", help="Keep a private copy of this raw source.")
+@detail_options
+@with_session
+def save(session: Session, memory_id: str | None, text: str, **options: Any) -> None:
+    """Save a memory.
+
+    Example: carnet save use-postgres --kind decision --text "We keep data in Postgres."
+    """
+    outcome = session.carnet.save(text_from(text), id=memory_id, **given(options))
+    session.show(outcome, outcome_text(session, outcome, "Saved"))
+
+
+@click.command()
+@click.argument("memory_id", metavar="ID")
+@click.option("--text", help="The new text; - reads standard input.")
+@detail_options
+@with_session
+def update(session: Session, memory_id: str, text: str | None, **options: Any) -> None:
+    """Change a memory; the old version stays in its history.
+
+    Example: carnet update use-postgres --text "We keep data in Postgres 17."
+    """
+    outcome = session.carnet.update(memory_id, text and text_from(text), **given(options))
+    session.show(outcome, outcome_text(session, outcome, "Updated"))
+
+
+@click.command()
+@click.argument("memory_id", metavar="ID")
+@overrule_option
+@with_session
+def edit(session: Session, memory_id: str, overrule: bool) -> None:
+    """Change a memory's text in your editor."""
+    note = session.carnet.get(memory_id)
+    target = f"{note.scope}/{note.id}"
+    outcome = edited(
+        session,
+        note.text,
+        lambda text: session.carnet.update(target, text, expect=note.digest, overrule=overrule),
+    )
+    unchanged = {"id": note.id, "scope": note.scope, "status": note.status}
+    session.show(
+        outcome or unchanged,
+        outcome_text(session, outcome, "Updated") if outcome else "Nothing changed.",
+    )
+
+
+@click.command()
+@click.argument("memory_id", metavar="[ID]", required=False)
+@click.option("--reason", required=True, help="Why it no longer holds.")
+@click.option(
+    "--tag", "tags", multiple=True, metavar="TAG", help="Instead of ID: all with these tags."
+)
+@click.option("--all", "everything", is_flag=True, help="Instead of ID: all in one scope.")
+@click.option("--yes", is_flag=True, help="With --all, do not ask.")
+@with_session
+def forget(
+    session: Session,
+    memory_id: str | None,
+    reason: str,
+    tags: tuple[str, ...],
+    everything: bool,
+    yes: bool,
+) -> None:
+    """End a memory; it stays in its history.
+
+    Example: carnet forget use-mysql --reason "We moved to Postgres."
+    """
+    if sum(map(bool, (memory_id, tags, everything))) != 1:
+        raise click.UsageError("Give one of ID, --tag and --all.")
+    if memory_id:
+        outcome = session.carnet.forget(memory_id, reason=reason)
+    else:
+        if everything:
+            session.confirm(f"End every memory in the {session.scope or 'project'} scope?", yes=yes)
+        outcome = session.carnet.forget_all(reason=reason, tags=tags or None)
+    session.show(outcome, outcome_text(session, outcome, "Ended"))

@@ -1,0 +1,210 @@
+"""One store's notes, parsed and screened once, and kept in step with the store."""
+
+import json
+import threading
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import fields
+from operator import attrgetter
+from typing import Literal
+
+from carnet._version import __version__
+from carnet.core.entry import Entry, read_entry
+from carnet.core.queue import Queue
+from carnet.domain.errors import CarnetError
+from carnet.search.index import Document, Index
+from carnet.stores.protocol import Shelf, Standing, Store
+
+Status = Literal["current", "upcoming", "ended"]
+
+_CACHED = [field.name for field in fields(Entry) if not field.name.startswith("_")]
+_CACHE_VERSION = [__version__, *_CACHED]
+_SMALL_STORE = 300  # Checking this many files takes about a millisecond, so every read does.
+_SWEEP_SECONDS = 2
+_PARSED_BEFORE_CACHING = 25
+
+
+class Catalog:
+    """Safe to share between threads. Iterate over `all()`, never over `entries` itself."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.queue = Queue(store)
+        self.entries: dict[str, Entry] = {}
+        self.problems: dict[str, str] = {}  # Why each withheld file is withheld.
+        self.generation = 0  # Rises with each change, for those who keep derived results.
+        self.swept_elsewhere = False  # A background thread calls `sweep`.
+        self._mutex = threading.RLock()
+        self._mark: object = None
+        self._swept_at = 0.0
+        self._known_secrets: Collection[str] = frozenset()
+        self._problem_stamps: dict[str, str] = {}
+        self._successors: dict[str, tuple[str, ...]] = {}
+        self._in_doubt: set[str] = set()
+        self._uncached = 0
+        self._index: Index | None = None
+        self._unindexed: set[str] | None = None  # None until compared with the index.
+
+    def all(self) -> list[Entry]:
+        return list(self.entries.values())
+
+    def refresh(self, known_secrets: Collection[str]) -> None:
+        """Take in what has changed since the last call."""
+        with self._mutex:
+            mark, changed = self.store.changes(self._mark)
+            if self._mark is None:
+                self._load_cache()
+            if known_secrets != self._known_secrets:
+                self._screen_again(known_secrets)
+            overdue = (
+                time.monotonic() - self._swept_at > _SWEEP_SECONDS and not self.swept_elsewhere
+            )
+            if changed is None or overdue or len(self.entries) < _SMALL_STORE:
+                self.sweep()
+            else:
+                self.recheck(changed)
+            self._mark = mark
+
+    def sweep(self) -> None:
+        """Check every file, which finds edits made in place. Readers go on meanwhile."""
+        stamps = self.store.stamps(Shelf.MEMORIES)
+        known = {entry.id: entry.stamp for entry in self.all()} | self._problem_stamps
+        if stamps != known:
+            self.recheck({key for key, _ in stamps.items() ^ known.items()})
+        with self._mutex:
+            self._in_doubt = set(self.entries)  # An approval may have been withdrawn.
+        if self.swept_elsewhere:
+            self.unverified()
+        self._swept_at = time.monotonic()
+        if self._uncached >= max(_PARSED_BEFORE_CACHING, len(self.entries) // 50):
+            self._save_cache()
+
+    def recheck(self, ids: Iterable[str]) -> bool:
+        """Read these notes again if their files have changed, and say whether any had."""
+        with self._mutex:
+            before = self.generation
+            for memory_id in ids:
+                stamp = self.store.stamp(Shelf.MEMORIES, memory_id)
+                entry = self.entries.get(memory_id)
+                if stamp != (entry.stamp if entry else self._problem_stamps.get(memory_id)):
+                    self._read(memory_id, stamp)
+            return self.generation != before
+
+    def is_verified(self, entry: Entry) -> bool:
+        standing = self.store.standing(entry.digest)
+        # Only this user's own word overrules the guard's guess.
+        trusted = standing is Standing.TRUSTED and not entry.guessed_secret
+        return trusted or standing is Standing.APPROVED
+
+    def unverified(self) -> list[Entry]:
+        """Only notes that are new or were in doubt are asked about, so this is cheap to repeat."""
+        with self._mutex:
+            found = filter(None, map(self.entries.get, self._in_doubt))
+            unverified = [entry for entry in found if not self.is_verified(entry)]
+            self._in_doubt = {entry.id for entry in unverified}
+            return unverified
+
+    def status(self, entry: Entry, moment: float, *, exact: bool = False) -> Status:
+        """Where a note stands now or, with `exact`, at a moment that someone asked about."""
+        own = _own_status(entry, moment, exact)
+        if own == "current" and entry.id in self._successors:
+            for successor in self.successors(entry.id):
+                # An unverified file must not be able to silence a note.
+                if _own_status(successor, moment, exact) == "current" and self.is_verified(
+                    successor
+                ):
+                    return "ended"
+        return own
+
+    def successors(self, memory_id: str) -> list[Entry]:
+        found = map(self.entries.get, self._successors.get(memory_id, ()))
+        return [entry for entry in found if entry and entry.supersedes == memory_id]
+
+    def index(self) -> Index:
+        """The search index, holding the words of every note. Vectors follow as they are made."""
+        with self._mutex:
+            if self._index is None:
+                self._index = self.store.open_index()
+            if self._unindexed is None:
+                wanted = {(entry.id, entry.digest) for entry in self.all()}
+                self._unindexed = {key for key, _ in wanted ^ set(self._index.stamps().items())}
+            if self._unindexed:
+                self._index.remove([key for key in self._unindexed if key not in self.entries])
+                present = filter(None, map(self.entries.get, self._unindexed))
+                self._index.put(
+                    map(document_of, sorted(present, key=attrgetter("changed_at", "id")))
+                )
+                self._unindexed = set()
+            return self._index
+
+    def distrust_index(self) -> None:
+        """Compare the whole index with the notes before it is next used."""
+        self._unindexed = None
+
+    def close(self) -> None:
+        with self._mutex:
+            if self._index is not None:
+                self._index.close()
+            self._index = self._unindexed = None
+
+    def _read(self, memory_id: str, stamp: str | None) -> None:
+        entry = problem = None
+        try:
+            if stamp and (data := self.store.read(Shelf.MEMORIES, memory_id)) is not None:
+                entry = read_entry(memory_id, stamp, data, self._known_secrets)
+        except CarnetError as error:
+            problem = str(error)
+        if entry:
+            self._add(entry)
+        else:
+            self.entries.pop(memory_id, None)
+        if problem and stamp:
+            self.problems[memory_id], self._problem_stamps[memory_id] = problem, stamp
+        else:
+            self.problems.pop(memory_id, None)
+            self._problem_stamps.pop(memory_id, None)
+            self._uncached += 1
+        self.generation += 1
+        if self._unindexed is not None:
+            self._unindexed.add(memory_id)
+
+    def _add(self, entry: Entry) -> None:
+        self.entries[entry.id] = entry
+        self._in_doubt.add(entry.id)
+        if entry.supersedes and entry.supersedes != entry.id:
+            others = self._successors.get(entry.supersedes, ())
+            self._successors[entry.supersedes] = tuple({*others, entry.id})
+
+    def _screen_again(self, known_secrets: Collection[str]) -> None:
+        self._known_secrets = known_secrets
+        holding = [e.id for value in known_secrets for e in self.all() if value in e.encoded]
+        for memory_id in {*holding, *self.problems}:
+            self._read(memory_id, self.store.stamp(Shelf.MEMORIES, memory_id))
+
+    def _load_cache(self) -> None:
+        try:
+            lines = iter((self.store.read_cache("catalog") or b"[]").splitlines())
+            if json.loads(next(lines)) == _CACHE_VERSION:
+                for line in lines:
+                    for row in json.loads(line):
+                        self._add(Entry(*row))
+        except (ValueError, TypeError, StopIteration):
+            self.entries.clear()
+
+    def _save_cache(self) -> None:
+        self._uncached = 0
+        rows = list(map(attrgetter(*_CACHED), self.all()))
+        # A line for each few hundred notes keeps the peak of memory low when it is read.
+        lines = [_CACHE_VERSION, *(rows[start : start + 500] for start in range(0, len(rows), 500))]
+        self.store.write_cache("catalog", b"\n".join(json.dumps(line).encode() for line in lines))
+
+
+def document_of(entry: Entry) -> Document:
+    memory = entry.peek()
+    labels = " ".join(filter(None, (memory.id, *memory.tags, memory.description)))
+    return Document(entry.id, entry.digest, memory.text, labels)
+
+
+def _own_status(entry: Entry, moment: float, exact: bool) -> Status:
+    start, end = (entry.start, entry.end) if exact else (entry.lenient_start, entry.lenient_end)
+    return "ended" if moment >= end else "upcoming" if moment < start else "current"

@@ -1,0 +1,151 @@
+"""`where` and `doctor`: what Carnet is using, and what is wrong with it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from carnet.core.review import outside_changes
+from carnet.core.synonyms import read_synonyms
+from carnet.core.workspace import Operations, Workspace
+from carnet.core.writing import take_inbox
+from carnet.domain.errors import CarnetError
+from carnet.domain.scope import PROJECT
+from carnet.domain.text import plural
+from carnet.guard.secrets import mask_secrets
+from carnet.stores.protocol import Shelf
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    level: Literal["ok", "note", "problem"]
+    check: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class StorePlace:
+    scope: str
+    name: str
+    location: str
+    exists: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Whereabouts:
+    store: str | None  # Where a save goes.
+    found_by: str | None
+    stores: tuple[StorePlace, ...]
+    queue: str | None
+    config: str
+    cache: str
+    actor: str
+    policy: str
+
+
+class Doctor(Operations):
+    def where(self) -> Whereabouts:
+        """Which stores and settings apply here, and why."""
+        workspace = self._workspace
+        scopes, home, project = (
+            workspace.scopes,
+            workspace.surroundings.home,
+            workspace.surroundings.project,
+        )
+        listed = scopes.everywhere() if workspace.scope == "all" else scopes.nearby()
+        stores = [
+            StorePlace(
+                each, scopes.full_name(each), scopes.open(each).location, scopes.open(each).exists()
+            )
+            for each in listed
+        ]
+        target = PROJECT if workspace.scope == "all" else workspace.target()
+        return Whereabouts(
+            store=scopes.open(target).location if project or target != PROJECT else None,
+            found_by=project.found_by if project else None,
+            stores=tuple(stores),
+            queue=str(project.layout.state) if project else None,
+            config=str(home.config_file),
+            cache=str(home.cache),
+            actor="person" if workspace.actor.is_person else workspace.actor.name,
+            policy=workspace.settings.review,
+        )
+
+    def doctor(self) -> list[Finding]:
+        """Check the stores, the model and the queue. A check that fails does not stop the rest."""
+        workspace = self._workspace
+        findings = list(guarded("model", _model, workspace))
+        scopes = (
+            workspace.scopes.everywhere() if workspace.scope == "all" else workspace.scopes.nearby()
+        )
+        for scope in scopes:
+            findings += guarded("store", _store, replace(workspace, scope=scope))
+        return [replace(finding, message=mask_secrets(finding.message)) for finding in findings]
+
+
+def guarded(
+    check: str, run: Callable[[Workspace], Iterator[Finding]], workspace: Workspace
+) -> Iterator[Finding]:
+    try:
+        yield from run(workspace)
+    except CarnetError as error:
+        yield Finding("problem", check, str(error))
+
+
+def _store(workspace: Workspace) -> Iterator[Finding]:
+    scope = workspace.scope or PROJECT
+    store = workspace.scopes.open(scope)
+    if not store.exists():
+        if scope == PROJECT:
+            yield Finding("ok", "store", f"The first save will create {store.location}.")
+        return
+    take_inbox(workspace)
+    book = workspace.book(scope)
+    catalog = book.catalog
+    catalog.sweep()
+    yield Finding(
+        "ok", "store", f"{scope}: {plural(len(catalog.entries), 'memory')} in {store.location}"
+    )
+    for memory_id, problem in sorted(catalog.problems.items()):
+        yield Finding(
+            "problem", "file", f"{store.describe(Shelf.MEMORIES, memory_id)} is withheld: {problem}"
+        )
+    for key in catalog.queue.damaged():
+        yield Finding(
+            "problem",
+            "queue",
+            f"{store.describe(Shelf.PROPOSALS, key)} is damaged and is passed over.",
+        )
+    if waiting := len(catalog.queue.waiting()):
+        yield Finding(
+            "note", "queue", f"{scope}: {plural(waiting, 'proposal')} to decide on: carnet review"
+        )
+    if outside := len(outside_changes(book)):
+        yield Finding(
+            "note",
+            "unverified",
+            f"{scope}: {plural(outside, 'file')} changed outside Carnet, and held back "
+            "from agents: carnet review",
+        )
+    read_synonyms(book)
+
+
+def _model(workspace: Workspace) -> Iterator[Finding]:
+    from carnet.search.encoder import load_encoder
+    from carnet.search.models import ModelUnavailable, needs_multilingual
+
+    model = workspace.settings.model
+    try:
+        if not workspace.encoder():
+            load_encoder(workspace.library.models, model)
+    except ModelUnavailable as error:
+        yield Finding("note", "model", f"Search is by words only. {error}")
+        return
+    yield Finding("ok", "model", f"Search is by words and by meaning, with the {model} model.")
+    texts = (entry.peek().text for book in workspace.books() for entry in book.catalog.all()[:2000])
+    if model == "default" and needs_multilingual(texts):
+        yield Finding(
+            "note",
+            "model",
+            'Many notes are not in English. For better search set model = "multilingual" in '
+            f"{workspace.surroundings.home.config_file}, then run: carnet model install",
+        )

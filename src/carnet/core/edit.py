@@ -1,0 +1,162 @@
+"""The steps that a change is made of. They take effect together, when the change has returned."""
+
+import hashlib
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+
+from carnet.core.entry import Entry
+from carnet.core.workspace import Book, Workspace
+from carnet.domain.codec import dumps
+from carnet.domain.errors import Malformed, NotCurrent
+from carnet.domain.memory import Memory
+from carnet.domain.notefile import digest_of, parse_note, render_note, with_revision
+from carnet.domain.proposal import Proposal, Target
+from carnet.domain.text import decode
+from carnet.domain.times import format_time
+from carnet.stores.protocol import Approval, Batch, Log, Shelf
+
+
+class Edit:
+    """One change to one store, made under its lock."""
+
+    def __init__(self, workspace: Workspace, book: Book) -> None:
+        self.workspace, self.book = workspace, book
+        self.actor, self.catalog, self.store = workspace.actor, book.catalog, book.store
+        self.now = workspace.now()
+        self.batch = Batch()
+        self.written: dict[str, Memory] = {}
+        self._vouched: set[str] = set()
+
+    def entry(self, memory_id: str) -> Entry:
+        entry = self.workspace.entry(self.book, memory_id)
+        if not entry:
+            raise self.workspace.not_found(memory_id, [self.book])
+        return entry
+
+    def unended(self, memory_id: str, verb: str) -> Entry:
+        entry = self.entry(memory_id)
+        if self.catalog.status(entry, self.now.timestamp()) == "ended":
+            when = f" on {entry.memory.valid_to:%Y-%m-%d}" if entry.memory.valid_to else ""
+            raise NotCurrent(
+                f"{memory_id} ended{when}, so it cannot be {verb}. "
+                f"See what happened to it: carnet history {memory_id}"
+            )
+        return entry
+
+    def latest(self, memory_id: str) -> Memory | None:
+        """A note as this change has left it so far."""
+        self.catalog.recheck([memory_id])
+        entry = self.catalog.entries.get(memory_id)
+        return self.written.get(memory_id) or (entry.memory if entry else None)
+
+    def is_taken(self, memory_id: str) -> bool:
+        """Whether a file has this name, or one that differs only by case."""
+        on_disk = self.store.stamp(Shelf.MEMORIES, memory_id) is not None
+        return on_disk or memory_id in self.written or memory_id in self._capitalised
+
+    def put(self, memory: Memory, *, vouch: bool = True, keep_old: bool = False) -> Memory:
+        """Write a new version of a note.
+
+        Args:
+            vouch: False for a change that says nothing of the text, such as a pin. Then an
+                unverified file stays unverified.
+            keep_old: File the version that this replaces in the history.
+        """
+        old = self.catalog.entries.get(memory.id)
+        data = self.store.read(Shelf.MEMORIES, memory.id) if old else None
+        before = decode(data) if data else ""
+        if old and keep_old:
+            self.write(Shelf.HISTORY, history_key(old.memory, before), before.encode())
+        counter = old.memory.revision + 1 if old else memory.revision or 1
+        memory = with_revision(memory, counter, like=before)
+        content = render_note(memory, like=before)
+        if parse_note(memory.id, content).text != memory.text:
+            raise Malformed(f"{memory.id} would not read back as it was written.")
+        if vouch or self._is_verified(memory.id):
+            self._vouched.add(memory.id)
+            self.approve(memory, digest_of(memory.id, content))
+        self.write(Shelf.MEMORIES, memory.id, content.encode())
+        self.written[memory.id] = memory
+        return memory
+
+    def put_history(self, memory_id: str, versions: tuple[Memory, ...], of: Memory) -> None:
+        for version in versions:
+            content = render_note(replace(version, id=memory_id))
+            self.approve(of, digest_of(memory_id, content))
+            self.write(
+                Shelf.HISTORY,
+                history_key(replace(version, id=memory_id), content),
+                content.encode(),
+            )
+
+    def end(
+        self, memory: Memory, reason: str, *, at: datetime | None = None, withdraw: bool = False
+    ) -> Memory:
+        """End a note. With `withdraw`, putting an earlier file back does not revive it."""
+        moment = min(max(at or self.now, memory.period[0]), memory.period[1])
+        # An end that is still to come is an expiry, and carries no reason yet.
+        planned = at is not None and at > self.now
+        earlier = self.latest(memory.supersedes) if memory.supersedes else None
+        if earlier and not earlier.valid_to and self._is_verified(memory.id):
+            # Only this successor has kept it ended, after a crash or an edit by hand.
+            closed = replace(earlier, valid_to=moment, end_reason=f"superseded by {memory.id}")
+            self.put(closed, vouch=False)
+        approved = len(self.batch.approvals)
+        ended = self.put(
+            replace(memory, valid_to=moment, end_reason=None if planned else reason), vouch=False
+        )
+        if withdraw:
+            kept = self.batch.approvals[approved:]
+            self.approve(memory, kept[0].digest if kept else "", only=True)
+        return ended
+
+    def target(self, memory_id: str) -> Target:
+        """The version of a note that this change has just written."""
+        content = (self.batch.documents[Shelf.MEMORIES, memory_id] or b"").decode()
+        return Target(memory_id, digest_of(memory_id, content), self.written[memory_id].rev)
+
+    def drop_sources(self, leaving: list[Memory]) -> None:
+        """Remove the raw sources of notes that are leaving, unless another note has them too."""
+        ids = {memory.id for memory in leaving}
+        for key in {memory.source_file for memory in leaving if memory.source_file}:
+            noted = (entry.memory for entry in self.catalog.all() if key in entry.encoded)
+            proposed = (proposal.memory for proposal in self.catalog.queue.proposals())
+            if all(m.id in ids or m.source_file != key for m in (*noted, *proposed)):
+                self.write(Shelf.SOURCES, key, None)
+
+    def approve(self, memory: Memory, digest: str, *, only: bool = False) -> None:
+        note = f"{memory.id} {memory.created_at or self.store.location}"
+        self.batch.approvals.append(
+            Approval(hashlib.sha256(note.encode()).hexdigest()[:16], digest, only)
+        )
+
+    def propose(self, proposal: Proposal) -> None:
+        self.write(Shelf.PROPOSALS, proposal.id, dumps(proposal))
+
+    def write(self, shelf: Shelf, key: str, data: bytes | None) -> None:
+        self.batch.documents[shelf, key] = data
+
+    def audit(self, action: str, subject: str | None, **facts: str | None) -> None:
+        """Record what was done. Pass no note text and no reason that someone wrote."""
+        entry = {
+            "at": format_time(self.now),
+            "action": action,
+            "id": subject,
+            "by": self.actor.name,
+        }
+        self.batch.entries.append((Log.AUDIT, {k: v for k, v in (entry | facts).items() if v}))
+
+    def _is_verified(self, memory_id: str) -> bool:
+        entry = self.catalog.entries.get(memory_id)
+        return memory_id in self._vouched or bool(entry and self.catalog.is_verified(entry))
+
+    @cached_property
+    def _capitalised(self) -> set[str]:
+        names = (*self.catalog.entries, *self.catalog.problems)
+        return {name.lower() for name in names if not name.islower()}
+
+
+def history_key(version: Memory, content: str) -> str:
+    time = format_time(version.changed_at).replace("-", "").replace(":", "")
+    return f"{version.id}/{time}-{digest_of(version.id, content)[:8]}"

@@ -1,0 +1,86 @@
+"""What a catalog knows of one note without reading its file again."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from carnet.core.screen import GuessedSecret, flags_of, screen_memory
+from carnet.domain.codec import dumps, loads
+from carnet.domain.errors import Malformed
+from carnet.domain.memory import Memory
+from carnet.domain.notefile import MAX_FILE_BYTES, digest_of, parse_note
+from carnet.domain.text import decode
+from carnet.guard.copies import copy_key
+
+
+@dataclass(slots=True)
+class Entry:
+    """Times are POSIX seconds, so that filters over a whole store decode no note."""
+
+    id: str
+    stamp: str
+    digest: str
+    start: float
+    end: float
+    lenient_start: float
+    lenient_end: float
+    changed_at: float
+    kind: str
+    source_type: str | None
+    tags: Collection[str]
+    supersedes: str | None
+    pinned: bool
+    has_triggers: bool  # It has citations, globs or command patterns.
+    flagged: bool
+    guessed_secret: bool
+    copy_key: str
+    encoded: str
+    _memory: Memory | None = field(default=None, repr=False)
+
+    @property
+    def memory(self) -> Memory:
+        if self._memory is None:
+            self._memory = loads(Memory, self.encoded)
+        return self._memory
+
+    def peek(self) -> Memory:
+        """The memory, without keeping it: for one pass over a large store."""
+        return self._memory or loads(Memory, self.encoded)
+
+
+def read_entry(memory_id: str, stamp: str, data: bytes, known_secrets: Collection[str]) -> Entry:
+    """Parse and screen a note's file.
+
+    Raises:
+        CarnetError: Why the note must be withheld.
+    """
+    if len(data) > MAX_FILE_BYTES:
+        raise Malformed(f"it is over {MAX_FILE_BYTES:,} bytes; `carnet import` can split it")
+    content = decode(data)
+    memory = parse_note(memory_id, content)
+    try:
+        screen_memory(memory, known_secrets)
+        guessed_secret = False
+    except GuessedSecret:
+        guessed_secret = True
+    start, end = memory.period
+    lenient_start, lenient_end = memory.lenient_period
+    return Entry(
+        id=memory_id,
+        stamp=stamp,
+        digest=digest_of(memory_id, content),
+        start=start.timestamp(),
+        end=end.timestamp(),
+        lenient_start=lenient_start.timestamp(),
+        lenient_end=lenient_end.timestamp(),
+        changed_at=memory.changed_at.timestamp(),
+        kind=memory.kind,
+        source_type=memory.source_type,
+        tags=memory.tags,
+        supersedes=memory.supersedes,
+        pinned=memory.pinned,
+        has_triggers=bool(memory.cites or memory.applies_to or memory.commands),
+        flagged=bool(flags_of(memory)),
+        guessed_secret=guessed_secret,
+        copy_key=copy_key(memory.text),
+        encoded=dumps(memory).decode(),
+    )

@@ -1,0 +1,317 @@
+"""Importing: the shared stages that check and write what any importer has read."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from carnet.core import drafts
+from carnet.core.deciding import CHUNK, Progress, Reject
+from carnet.core.edit import Edit
+from carnet.core.policy import draft_proposal, enact
+from carnet.core.results import ImportReport, Outcome
+from carnet.core.saving import Forget
+from carnet.core.screen import screen, screen_memory
+from carnet.core.synonyms import ChangeSynonyms
+from carnet.core.versions import earlier_versions
+from carnet.core.workspace import Book, Operations, Workspace
+from carnet.core.writing import Change, write
+from carnet.domain.codec import dumps
+from carnet.domain.errors import BadInput, CarnetError, NotFound, StoreError
+from carnet.domain.ids import new_id, portable_id, random_token, require_portable
+from carnet.domain.memory import BY_POLICY, Memory
+from carnet.domain.record import HandoffRecord, NoteRecord, Record, Skipped, SynonymRecord
+from carnet.domain.scope import PROJECT
+from carnet.guard.copies import copy_key
+from carnet.guard.secrets import mask_secrets
+from carnet.stores.protocol import Log, Shelf
+
+PathLike = str | os.PathLike[str]
+
+
+class Importing(Operations):
+    def import_files(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        format: str | None = None,
+        accept: bool = False,
+        dry_run: bool = False,
+        source_ref: str | None = None,
+        progress: Progress | None = None,
+    ) -> ImportReport:
+        """Bring in files or folders. Their notes wait for review unless a person passes `accept`.
+
+        What is already there is skipped, so an import can be repeated, or resumed.
+        """
+        workspace = self._workspace
+        if accept:
+            workspace.actor.require_person("accept")
+        records = _read(
+            workspace, [paths] if isinstance(paths, str | os.PathLike) else paths, format
+        )
+        batch = f"import-{random_token(6)}"
+        reports = [
+            ImportReport(skipped=tuple(each for each in records if isinstance(each, Skipped)))
+        ]
+        by_scope: dict[str, list[NoteRecord]] = {workspace.target(): []}
+        for record in records:
+            if isinstance(record, NoteRecord):
+                try:
+                    by_scope.setdefault(workspace.target(record.scope), []).append(record)
+                except BadInput as error:
+                    reports.append(ImportReport(skipped=(Skipped(record.where, str(error)),)))
+        done, total = 0, sum(map(len, by_scope.values()))
+        for scope, notes in by_scope.items():
+            if not notes:
+                continue
+            fresh, skipped = _plan(workspace, workspace.book(scope), notes, accept, source_ref)
+            reports.append(ImportReport(skipped=skipped))
+            done += len(skipped)
+            for start in range(0, len(fresh), CHUNK):
+                change = ImportNotes(tuple(fresh[start : start + CHUNK]), batch, accept)
+                reports.append(_run(workspace, change, scope, dry_run))
+                done += len(change.records)
+                if progress:
+                    progress(done, total)
+        if handoffs := tuple(each for each in records if isinstance(each, HandoffRecord)):
+            reports.append(_run(workspace, ImportHandoffs(handoffs), workspace.target(), dry_run))
+        reports.append(_import_synonyms(workspace, records, dry_run))
+        return _summed(reports, batch, dry_run)
+
+    def undo_import(self, batch: str) -> list[Outcome]:
+        """Take an import back: drop its proposals, and end the notes that it made current."""
+        workspace = replace(self._workspace, scope="all")
+        workspace.actor.require_person("undo an import")
+        outcomes: list[Outcome] = []
+        for book in workspace.books():
+            waiting = tuple(
+                each.id for each in book.catalog.queue.proposals() if each.batch == batch
+            )
+            if waiting:
+                outcomes += write(workspace, Reject(waiting, remember=False), book.scope)
+            logged = [entry for entry in book.store.log(Log.AUDIT) if entry.get("batch") == batch]
+            ids = {
+                str(each.get("id")) for each in logged if each.get("action") in ("import", "accept")
+            }
+            now = workspace.now().timestamp()
+            entries = filter(None, map(book.catalog.entries.get, sorted(ids)))
+            if live := tuple(e.id for e in entries if book.catalog.status(e, now) != "ended"):
+                write(workspace, Forget(live, f"{batch} was undone"), book.scope)
+                outcomes += [Outcome(memory_id, "ended", book.scope) for memory_id in live]
+        if not outcomes:
+            raise NotFound(
+                f"Nothing is left of an import named {batch}. `carnet audit` names each."
+            )
+        return outcomes
+
+
+@dataclass(frozen=True)
+class ImportNotes(Change[ImportReport]):
+    verb = "import"
+    person_only = False
+
+    records: tuple[NoteRecord, ...]
+    batch: str
+    accept: bool = False
+
+    def check(self, workspace: Workspace) -> None:
+        if self.accept:
+            workspace.actor.require_person("accept")
+
+    def apply(self, edit: Edit) -> ImportReport:
+        results, skipped = [], []
+        known = edit.workspace.surroundings.known_secrets
+        for record in self.records:
+            try:
+                for version in (record.memory, *record.history):
+                    screen_memory(version, known)
+                screen({"reason": record.forget_reason}, known)
+                require_portable(record.memory.id)
+            except CarnetError as error:
+                skipped.append(Skipped(record.where, f"{error.reason}: {error}"))
+                edit.audit("refuse", None, reason=error.reason, batch=self.batch)
+                continue
+            if edit.is_taken(record.memory.id) or not record.memory.text.strip():
+                skipped.append(Skipped(record.where, "already there"))
+            else:
+                results.append(self._write(edit, record))
+        waiting = sum(outcome.status == "waiting" for outcome in results)
+        return ImportReport(
+            len(results) - waiting, waiting, skipped=tuple(skipped), results=tuple(results)
+        )
+
+    def _write(self, edit: Edit, record: NoteRecord) -> Outcome:
+        memory = record.memory
+        if edit.actor.is_person:
+            memory = replace(memory, author=memory.author or edit.actor.name)
+        else:  # An agent can write the file that it imports, so that proves nothing.
+            source_type = "import" if memory.source_type == "user" else memory.source_type
+            memory = replace(
+                memory, author=edit.actor.name, source_type=source_type, pinned=False, commands=()
+            )
+        proposal = draft_proposal(edit, "save", memory, [])
+        # Named after its note, so that a later run with `accept` can take it off the queue.
+        proposal = replace(
+            proposal, id=_proposal_id(memory), batch=self.batch, history=record.history
+        )
+        if record.waiting or not (self.accept or edit.workspace.settings.review == "none"):
+            edit.propose(proposal)
+            edit.audit("propose", memory.id, proposal=proposal.id, batch=self.batch)
+            return Outcome(memory.id, "waiting", edit.book.scope, proposal.id)
+        kept = memory.accepted_by if memory.accepted_by != BY_POLICY else None
+        by_import = None if memory.source_type == "user" else edit.actor.name
+        outcome = enact(
+            edit, proposal, accepted_by=(kept or by_import) if self.accept else BY_POLICY
+        )
+        edit.audit("import", memory.id, batch=self.batch)
+        if edit.store.stamp(Shelf.PROPOSALS, proposal.id):
+            edit.write(Shelf.PROPOSALS, proposal.id, None)
+        if record.forget_reason and outcome.status == "current":
+            request = draft_proposal(
+                edit, "forget", edit.written[memory.id], [], reason=record.forget_reason
+            )
+            edit.propose(replace(request, targets=(edit.target(memory.id),), batch=self.batch))
+        return outcome
+
+
+@dataclass(frozen=True)
+class ImportHandoffs(Change[ImportReport]):
+    verb = "import"
+    person_only = False
+
+    records: tuple[HandoffRecord, ...]
+
+    def apply(self, edit: Edit) -> ImportReport:
+        skipped = []
+        for record in self.records:
+            key = portable_id(record.handoff.id)
+            by_person = record.handoff.by_person and edit.actor.is_person
+            try:
+                screen(record.handoff, edit.workspace.surroundings.known_secrets)
+            except CarnetError as error:
+                skipped.append(Skipped(record.where, f"{error.reason}: {error}"))
+                continue
+            if record.handoff.expires_at <= edit.now:
+                skipped.append(Skipped(record.where, "the handoff has expired"))
+            elif edit.store.stamp(Shelf.HANDOFFS, key):
+                skipped.append(Skipped(record.where, "already there"))
+            else:
+                edit.write(
+                    Shelf.HANDOFFS, key, dumps(replace(record.handoff, id=key, by_person=by_person))
+                )
+                edit.audit("handoff-import", key)
+        return ImportReport(handoffs=len(self.records) - len(skipped), skipped=tuple(skipped))
+
+
+def _read(workspace: Workspace, paths: Iterable[PathLike], format: str | None) -> list[Record]:
+    from carnet.importers.formats import read_records
+
+    here = workspace.surroundings
+    root = here.project.root if here.project else None
+    found = (here.cwd / Path(path).expanduser() for path in paths)
+    return [
+        each
+        for path in found
+        for each in read_records(path, format=format, root=root, passphrase=here.passphrase)
+    ]
+
+
+def _plan(
+    workspace: Workspace,
+    book: Book,
+    records: list[NoteRecord],
+    accept: bool,
+    source_ref: str | None,
+) -> tuple[list[NoteRecord], tuple[Skipped, ...]]:
+    """Give each record its id here, and leave out those that are here already."""
+    waiting = {p.memory.id: key for p, key in book.catalog.queue.waiting() if p.action == "save"}
+    stored = {entry.id: entry.copy_key for entry in book.catalog.all()}
+    texts = waiting | stored
+    holders = {key: memory_id for memory_id, key in texts.items()}
+    taken = {name.lower() for name in (*texts, *book.catalog.problems)}
+    rejected = book.store.stamps(Shelf.REJECTED)
+    fresh, skipped, renamed = [], [], {}
+    for record in records:
+        text, original = drafts.clean_text(record.memory.text), record.memory.id
+        key = copy_key(text)
+        memory_id = portable_id(original) if original else holders.get(key) or new_id(text)
+        if memory_id in stored and key != stored[memory_id]:
+            updated = any(
+                each.copy_key == key for each in earlier_versions(workspace, book, memory_id)
+            )
+            texts[memory_id] = key if updated else stored[memory_id]
+        if memory_id in taken and texts.get(memory_id) != key:
+            memory_id = f"{memory_id[:70]}-{key[:6]}"  # Another note has its name.
+        renamed[original] = memory_id
+        only_waits = waiting.pop(memory_id, None) is not None and memory_id not in stored
+        promoted = only_waits and accept and not record.waiting
+        if key in rejected:
+            skipped.append(Skipped(record.where, "rejected: a person has rejected this text"))
+        elif memory_id in taken and not promoted:
+            skipped.append(Skipped(record.where, f"already there, as {memory_id}"))
+        else:
+            taken.add(memory_id)
+            texts[memory_id], holders[key] = key, memory_id
+            memory = _sourced(
+                replace(record.memory, id=memory_id, text=text), original, record.where, source_ref
+            )
+            cited = drafts.fingerprinted(workspace, memory) if book.scope == PROJECT else memory
+            fresh.append(replace(record, memory=cited))
+    return [_relinked(record, renamed) for record in fresh], tuple(skipped)
+
+
+def _sourced(memory: Memory, original_id: str, where: str, source_ref: str | None) -> Memory:
+    if original_id and original_id != memory.id:
+        memory = replace(memory, original_id=memory.original_id or original_id)
+    ref = source_ref or memory.source_ref or (None if memory.source_type else where)
+    return replace(memory, source_type=memory.source_type or "import", source_ref=ref)
+
+
+def _relinked(record: NoteRecord, renamed: dict[str, str]) -> NoteRecord:
+    older = record.memory.supersedes
+    if not older:
+        return record
+    return replace(
+        record, memory=replace(record.memory, supersedes=renamed.get(older) or portable_id(older))
+    )
+
+
+def _proposal_id(memory: Memory) -> str:
+    return "p-" + hashlib.sha256(f"{memory.id} {copy_key(memory.text)}".encode()).hexdigest()[:12]
+
+
+def _run(
+    workspace: Workspace, change: Change[ImportReport], scope: str, dry_run: bool
+) -> ImportReport:
+    if dry_run:
+        return change.apply(Edit(workspace, workspace.book(scope)))  # Its batch is never committed.
+    return write(workspace, change, scope)
+
+
+def _import_synonyms(workspace: Workspace, records: list[Record], dry_run: bool) -> ImportReport:
+    skipped = []
+    for record in records:
+        if isinstance(record, SynonymRecord) and not dry_run:
+            try:
+                write(workspace, ChangeSynonyms(add=(record.words,)), workspace.target())
+            except StoreError:
+                raise
+            except CarnetError as error:
+                skipped.append(Skipped(record.where, str(error)))
+    return ImportReport(skipped=tuple(skipped))
+
+
+def _summed(reports: list[ImportReport], batch: str, dry_run: bool) -> ImportReport:
+    results = tuple(outcome for report in reports for outcome in report.results)
+    skipped = (each for report in reports for each in report.skipped)
+    return ImportReport(
+        imported=sum(report.imported for report in reports),
+        waiting=sum(report.waiting for report in reports),
+        handoffs=sum(report.handoffs for report in reports),
+        skipped=tuple(replace(each, where=mask_secrets(each.where)) for each in skipped),
+        results=results,
+        batch=batch if results and not dry_run else None,
+        dry_run=dry_run,
+    )

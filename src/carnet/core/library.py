@@ -1,0 +1,52 @@
+"""What is costly to load, and so is shared within a process: catalogs and the encoder."""
+
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from carnet.core.catalog import Catalog
+from carnet.stores.protocol import Store
+
+if TYPE_CHECKING:
+    from carnet.search.encoder import Encoder
+
+
+class Library:
+    def __init__(self, models: Path, *, patience: int) -> None:
+        """`patience` is the largest backlog of notes that a search embeds before it answers."""
+        self.models = models
+        self.patience = patience
+        self._catalogs: dict[Store, Catalog] = {}
+        self._encoder: tuple[str, Encoder] | None = None
+        self._loading = threading.Lock()
+
+    def catalog(self, store: Store) -> Catalog:
+        return self._catalogs.get(store) or self._catalogs.setdefault(store, Catalog(store))
+
+    def catalogs(self) -> list[Catalog]:
+        return list(self._catalogs.values())
+
+    def release(self, store: Store) -> None:
+        if catalog := self._catalogs.pop(store, None):
+            catalog.close()
+
+    def encoder(self, model: str) -> "Encoder | None":
+        """The model's encoder, or None while it cannot be had. Then words serve."""
+        from carnet.search.models import ModelUnavailable, model_problem
+
+        with self._loading:
+            if not self._encoder or self._encoder[0] != model:
+                self._encoder = None
+                if model_problem(self.models, model):
+                    return None
+                from carnet.search.encoder import load_encoder
+
+                try:
+                    self._encoder = model, load_encoder(self.models, model)
+                except ModelUnavailable:
+                    return None
+            return self._encoder[1]
+
+    def close(self) -> None:
+        for catalog in self.catalogs():
+            self.release(catalog.store)

@@ -1,0 +1,133 @@
+"""What the use cases return, and its one shape in JSON."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from carnet.domain.citation import CheckedCitation
+from carnet.domain.codec import to_plain
+from carnet.domain.memory import Memory
+from carnet.domain.proposal import Action
+from carnet.domain.record import Skipped
+from carnet.domain.scope import PROJECT, reference
+
+
+@dataclass(frozen=True, slots=True)
+class Note(Memory):
+    """A memory as a read finds it."""
+
+    scope: str = PROJECT
+    status: str = "current"  # Or "upcoming", "ended", and in a history "replaced".
+    verified: bool = True  # False for a file changed outside Carnet that nobody has accepted.
+    reviewed: bool = True  # False for a note that a policy let through.
+    flags: tuple[str, ...] = ()
+    citations: tuple[CheckedCitation, ...] = ()
+    digest: str = ""  # Changes with every change to the note.
+    score: float | None = None
+    why: Mapping[str, Any] | None = None
+
+    @property
+    def reference(self) -> str:
+        return reference(self.scope, self.id)
+
+
+@dataclass(frozen=True, slots=True)
+class Related:
+    """A memory that a text may copy or contradict."""
+
+    id: str
+    scope: str
+    relation: Literal["duplicate", "conflict", "related"]
+    text: str
+    digest: str
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What came of a write."""
+
+    id: str
+    status: str  # "current", "waiting", "ended", "upcoming", "rejected" or "purged".
+    scope: str = PROJECT
+    proposal: str | None = None
+    reason: str | None = None
+    flags: tuple[str, ...] = ()
+    related: tuple[Related, ...] = ()
+    ended: tuple[str, ...] = ()
+    notice: str | None = None  # Something that the writer would not expect.
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewItem:
+    """A proposal with all that a person needs to decide on it."""
+
+    id: str  # The memory's.
+    proposal: str
+    scope: str
+    action: Action
+    memory: Memory
+    author: str
+    created_at: datetime
+    seen: str  # Pass this to `accept`, which then takes only what was shown.
+    reason: str | None = None
+    flags: tuple[str, ...] = ()
+    related: tuple[Related, ...] = ()
+    before: Memory | None = None  # What an update would replace.
+    ends: tuple[Memory, ...] = ()
+    stale: bool = False
+    mentions: tuple[str, ...] = ()  # Paths that the text names and does not cite.
+    batch: str | None = None
+
+    @property
+    def text(self) -> str:
+        return self.memory.text
+
+    @property
+    def conflicts(self) -> tuple[Related, ...]:
+        return tuple(other for other in self.related if other.relation == "conflict")
+
+
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    id: str
+    proposal: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    """What came of accepting many proposals at once."""
+
+    results: tuple[Outcome, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ImportReport:
+    imported: int = 0  # Notes that need no review, ended ones too.
+    waiting: int = 0
+    handoffs: int = 0
+    skipped: tuple[Skipped, ...] = ()
+    results: tuple[Outcome, ...] = ()
+    batch: str | None = None
+    dry_run: bool = False
+
+
+def as_json(result: object) -> Any:
+    """JSON data for any result, with every key present."""
+    if isinstance(result, list | tuple):
+        return [as_json(item) for item in result]
+    if isinstance(result, Mapping):
+        return {key: as_json(item) for key, item in result.items()}
+    plain = to_plain(result, defaults=True)
+    if isinstance(result, Note):
+        checked = plain.pop("citations")
+        unchecked: Any = [
+            {"citation": cite, "state": None, "now_at": None} for cite in plain["cites"]
+        ]
+        plain["cites"] = [each.pop("citation") | each for each in checked or unchecked]
+    if isinstance(result, ReviewItem):
+        plain = plain.pop("memory") | plain
+        plain["ends"] = [memory.id for memory in result.ends]
+    return plain

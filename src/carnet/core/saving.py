@@ -1,0 +1,284 @@
+"""Saving, updating and forgetting: the writes that people and agents share."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+from carnet.core import drafts, policy
+from carnet.core.drafts import Details
+from carnet.core.edit import Edit
+from carnet.core.finding import related_to, warm_up
+from carnet.core.reading import selected
+from carnet.core.results import Outcome
+from carnet.core.screen import screen, screen_memory, screen_source
+from carnet.core.selection import Words, words_of
+from carnet.core.workspace import Book, Operations, Workspace
+from carnet.core.writing import Change, take_inbox, write
+from carnet.domain.errors import BadInput, NotFound, Refused, Stale
+from carnet.domain.ids import new_id, require_portable
+from carnet.domain.memory import Memory
+from carnet.domain.scope import split_reference
+from carnet.stores.protocol import Shelf
+
+_UPDATABLE = frozenset(
+    {"text", "kind", "description", "source_type", "source_ref", "tags", "valid_from", "valid_to"}
+    | {"cites", "applies_to", "commands"}
+)
+
+
+class Saving(Operations):
+    def save(
+        self,
+        text: str,
+        *,
+        id: str | None = None,
+        scope: str | None = None,
+        supersedes: str | None = None,
+        source_file: str | os.PathLike[str] | None = None,
+        overrule: bool = False,
+        **details: Unpack[Details],
+    ) -> Outcome:
+        """Save a new memory. Whether it is current or waits depends on who saves, and the policy.
+
+        Args:
+            supersedes: The memory that this one ends.
+            source_file: A raw source to keep a private copy of.
+            overrule: Save although the guard guesses that it holds a secret. For a person only.
+
+        Raises:
+            Refused: The guard turned it down; `reason` says why.
+        """
+        workspace = self._workspace
+        take_inbox(workspace)
+        named_scope, memory_id = split_reference(id or "")
+        scope = named_scope or scope
+        if supersedes:
+            book, older = workspace.find(supersedes)
+            if workspace.target(scope or book.scope) != book.scope:
+                raise BadInput(
+                    f"{older.id} is in the {book.scope} scope; so must its successor be."
+                )
+            scope, supersedes = book.scope, older.id
+        scope = workspace.target(scope)
+        text = drafts.clean_text(text)
+        fields = drafts.fields_from(workspace, details, scope)
+        draft = Memory(memory_id or new_id(text), text, supersedes=supersedes or None, **fields)
+        name, source = drafts.read_source(workspace, source_file) if source_file else (None, None)
+        return write(workspace, Save(replace(draft, source_file=name), source, overrule), scope)
+
+    def update(
+        self,
+        memory_id: str,
+        text: str | None = None,
+        *,
+        expect: str | None = None,
+        overrule: bool = False,
+        **details: Unpack[Details],
+    ) -> Outcome:
+        """Replace a memory under the same id. The old version goes to its history.
+
+        Args:
+            expect: The `digest` of the version that the change was made against.
+        """
+        workspace = self._workspace
+        book, entry = workspace.find(memory_id)
+        fields = drafts.fields_from(workspace, details, book.scope)
+        if text is not None:
+            fields["text"] = drafts.clean_text(text)
+        draft = replace(Memory(entry.id, ""), **fields)
+        return write(workspace, Update(draft, tuple(fields), expect, overrule), book.scope)
+
+    def propose(
+        self,
+        text: str,
+        *,
+        id: str | None = None,
+        scope: str | None = None,
+        supersedes: str | None = None,
+        **details: Unpack[Details],
+    ) -> Outcome:
+        """Update the memory `id` if there is one, and save a new one otherwise."""
+        workspace = self._workspace
+        if id and not supersedes:
+            try:
+                book, entry = replace(workspace, scope=scope or workspace.scope).find(id)
+            except NotFound:
+                pass
+            else:
+                return self.update(f"{book.scope}/{entry.id}", text, **details)
+        return self.save(text, id=id, scope=scope, supersedes=supersedes, **details)
+
+    def forget(self, memory_id: str, *, reason: str) -> Outcome:
+        """End a memory. It stays in the store, and in `history`."""
+        book, entry = self._workspace.find(memory_id)
+        return write(self._workspace, Forget((entry.id,), drafts.clean_text(reason)), book.scope)
+
+    def forget_all(self, *, reason: str, tags: Words | None = None) -> Outcome:
+        """End every memory of one scope, or those with all of some tags, as one proposal."""
+        if tags is not None and not words_of(tags):
+            raise BadInput("The tag is empty. Name the tag whose memories are to end.")
+        scope = self._workspace.target()
+        chosen = selected(replace(self._workspace, scope=scope), {"tags": tags})
+        ids = tuple(sorted(entry.id for book, entry in chosen if book.scope == scope))
+        if not ids:
+            having = " has those tags" if tags else ""
+            raise NotFound(f"No current memory in the {scope} scope{having}.")
+        return write(self._workspace, Forget(ids, drafts.clean_text(reason)), scope)
+
+
+@dataclass(frozen=True)
+class Save(Change[Outcome]):
+    verb = "save"
+    person_only = False
+
+    draft: Memory
+    source: bytes | None = None
+    overrule: bool = False
+
+    def check(self, workspace: Workspace) -> None:
+        _check(workspace, self.draft, self.overrule, has_text=True)
+        require_portable(self.draft.id)
+        if self.source is not None:
+            known = workspace.surroundings.known_secrets
+            screen_source(drafts.source_text(self.source), known, overrule=self.overrule)
+
+    def prepare(self, workspace: Workspace, book: Book) -> None:
+        warm_up(workspace, book)
+
+    def apply(self, edit: Edit) -> Outcome:
+        draft, workspace = self.draft, edit.workspace
+        if not edit.actor.is_person:
+            policy.refuse_copy(edit, draft.text)
+        if edit.is_taken(draft.id):
+            raise Refused(
+                "exists", f"The id {draft.id} is taken. Update that memory, or choose another id."
+            )
+        if not edit.actor.is_person and any(
+            p.memory.id == draft.id for p in edit.catalog.queue.proposals()
+        ):
+            raise Refused("exists", f"A note with the id {draft.id} already waits for review.")
+        targets = [edit.unended(draft.supersedes, "superseded")] if draft.supersedes else []
+        # Built anew, so that a draft cannot bring a pin, a date or an approval of its own.
+        memory = replace(
+            Memory(
+                draft.id,
+                draft.text,
+                **{name: getattr(draft, name) for name in _UPDATABLE - {"text"}},
+            ),
+            source_type=drafts.source_type_of(workspace, draft.source_type),
+            author=edit.actor.name,
+            supersedes=draft.supersedes,
+        )
+        if self.source is not None:
+            key = drafts.source_key(draft.source_file or "source", self.source)
+            edit.write(Shelf.SOURCES, key, self.source)
+            memory = replace(
+                memory, source_file=key, source_ref=memory.source_ref or draft.source_file
+            )
+        related = related_to(workspace, memory, edit.book.scope)
+        proposal = policy.draft_proposal(edit, "save", memory, targets)
+        return policy.submit(edit, proposal, source_type=memory.source_type, related=related)
+
+    def deferred(self, scope: str, notice: str) -> Outcome:
+        return Outcome(self.draft.id, "waiting", scope, notice=notice)
+
+
+@dataclass(frozen=True)
+class Update(Change[Outcome]):
+    verb = "update"
+    person_only = False
+
+    draft: Memory
+    changed: tuple[str, ...]  # The fields to take from the draft.
+    expect: str | None = None
+    overrule: bool = False
+
+    def check(self, workspace: Workspace) -> None:
+        if not self.changed or not _UPDATABLE.issuperset(self.changed):
+            raise BadInput(
+                "Say what to change: the text, kind, description, tags, expiry or citations."
+            )
+        if "commands" in self.changed:
+            workspace.actor.require_person("tie a rule to a command")
+        _check(workspace, self.draft, self.overrule, has_text="text" in self.changed)
+
+    def prepare(self, workspace: Workspace, book: Book) -> None:
+        if "text" in self.changed:
+            warm_up(workspace, book)
+
+    def apply(self, edit: Edit) -> Outcome:
+        entry = edit.entry(self.draft.id)
+        old = entry.memory
+        if (
+            old.end_reason or "valid_to" not in self.changed
+        ):  # An expired note can be given more time.
+            edit.unended(old.id, "updated")
+        if self.expect not in (None, entry.digest):
+            raise Stale(
+                f"{old.id} has changed since you read it. Read it again, then repeat the change."
+            )
+        memory = replace(old, **{name: getattr(self.draft, name) for name in self.changed})
+        reworded = memory.text != old.text
+        if memory == old and edit.actor.is_person and edit.catalog.is_verified(entry):
+            return Outcome(old.id, "current", edit.book.scope, notice="Nothing changed.")
+        if (
+            not edit.actor.is_person
+            and replace(
+                memory, text=old.text, source_type=old.source_type, source_ref=old.source_ref
+            )
+            == old
+        ):
+            policy.refuse_copy(edit, memory.text)
+        if "text" not in self.changed and not edit.catalog.is_verified(entry):
+            raise BadInput(
+                f"{old.id} was changed outside Carnet. Read and accept it first: carnet review"
+            )
+        source_type = drafts.source_type_of(edit.workspace, self.draft.source_type)
+        memory = replace(memory, author=edit.actor.name)
+        if reworded and not edit.actor.is_person:
+            memory = replace(
+                memory, source_type=source_type, source_ref=self.draft.source_ref, confirmed_at=None
+            )
+        elif not edit.actor.is_person:
+            memory = replace(memory, source_type=old.source_type)
+        related = related_to(edit.workspace, memory, edit.book.scope) if reworded else ()
+        proposal = policy.draft_proposal(edit, "update", memory, [entry])
+        return policy.submit(edit, proposal, source_type=source_type, related=related)
+
+    def deferred(self, scope: str, notice: str) -> Outcome:
+        return Outcome(self.draft.id, "waiting", scope, notice=notice)
+
+
+@dataclass(frozen=True)
+class Forget(Change[Outcome]):
+    verb = "forget"
+    person_only = False
+
+    ids: tuple[str, ...]
+    reason: str
+
+    def check(self, workspace: Workspace) -> None:
+        if not self.ids or not 0 < len(self.reason) <= 1000:
+            raise BadInput("Give a `reason` of up to 1,000 characters: it is kept with the memory.")
+        screen({"reason": self.reason}, workspace.surroundings.known_secrets)
+
+    def apply(self, edit: Edit) -> Outcome:
+        entries = [edit.unended(memory_id, "forgotten") for memory_id in self.ids]
+        proposal = policy.draft_proposal(
+            edit, "forget", entries[0].memory, entries, reason=self.reason
+        )
+        return policy.submit(edit, proposal, source_type=None)
+
+    def deferred(self, scope: str, notice: str) -> Outcome:
+        return Outcome(self.ids[0], "waiting", scope, notice=notice)
+
+
+def _check(workspace: Workspace, draft: Memory, overrule: bool, *, has_text: bool) -> None:
+    if overrule:
+        workspace.actor.require_person("overrule the guard")
+    if has_text and not draft.text.strip():
+        raise Refused("too-short", "The `text` is empty. Write what is to be remembered.")
+    screen_memory(draft, workspace.surroundings.known_secrets, overrule=overrule)
+    drafts.check_draft(workspace, draft)
+    if has_text and not workspace.actor.is_person:
+        policy.refuse_junk(draft.text)

@@ -1,0 +1,87 @@
+"""The guard as the core applies it: to every field of whatever is about to be stored."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from carnet.domain.codec import to_plain
+from carnet.domain.errors import Refused
+from carnet.domain.memory import MAX_TEXT, Memory
+from carnet.guard.hidden import find_hidden
+from carnet.guard.instructions import reads_like_instruction
+from carnet.guard.secrets import find_secrets
+
+MAX_HEADER_TEXT = 20_000
+_TIMES = frozenset(
+    {"created_at", "updated_at", "valid_from", "valid_to", "confirmed_at", "expires_at"}
+)
+
+
+class GuessedSecret(Refused):
+    """A match that rests on a guess rather than a known token shape. A person can overrule it."""
+
+
+def screen(value: object, known: Collection[str], *, overrule: bool = False) -> None:
+    """Refuse a value with hidden text or a secret in any field. The message never quotes it.
+
+    Raises:
+        Refused: With the reason `hidden` or `secret`.
+    """
+    texts = list(_texts("text", to_plain(value)))
+    for field, text in texts:
+        if hidden := find_hidden(text):
+            raise Refused("hidden", f"The {field} holds hidden text: {hidden}. Remove it.")
+    _refuse_secrets(texts, known, overrule)
+
+
+def screen_source(text: str, known: Collection[str], *, overrule: bool = False) -> None:
+    """A raw source is never given to an agent, so a log's colour codes do no harm there."""
+    _refuse_secrets([("source file", text)], known, overrule)
+
+
+def screen_memory(memory: Memory, known: Collection[str], *, overrule: bool = False) -> None:
+    if len(memory.text) > MAX_TEXT:
+        raise Refused(
+            "too-long",
+            f"A note holds at most {MAX_TEXT:,} characters, and this one has "
+            f"{len(memory.text):,}. Split it into notes that each say one thing.",
+        )
+    plain = to_plain(memory)
+    if sum(len(text) for _, text in _texts("", plain)) > MAX_TEXT + MAX_HEADER_TEXT:
+        raise Refused(
+            "too-long", f"A note's other fields hold at most {MAX_HEADER_TEXT:,} characters in all."
+        )
+    screen(plain, known, overrule=overrule)
+
+
+def flags_of(memory: Memory) -> tuple[str, ...]:
+    """What a reviewer should know, about any part of a note that agents get to read."""
+    labels = " ".join((memory.id.replace("-", " "), *memory.tags))
+    shown = (memory.text, memory.description, memory.source_ref, labels)
+    return ("instruction",) if any(map(reads_like_instruction, filter(None, shown))) else ()
+
+
+def _refuse_secrets(texts: list[tuple[str, str]], known: Collection[str], overrule: bool) -> None:
+    found = [(field, secret) for field, text in texts for secret in find_secrets(text, known)]
+    certain = [(field, secret) for field, secret in found if secret.certain]
+    if certain or (found and not overrule):
+        field, secret = (certain or found)[0]
+        raise (Refused if certain else GuessedSecret)(
+            "secret",
+            f"The {field} {'holds' if certain else 'seems to hold'} {secret.kind}. "
+            "Say where the secret is kept, and leave its value out.",
+        )
+
+
+def _texts(field: str, plain: object) -> Iterator[tuple[str, str]]:
+    if isinstance(plain, str):
+        yield field.replace("_", " "), plain
+    elif isinstance(plain, list):
+        for item in plain:
+            yield from _texts(field, item)
+    elif isinstance(plain, Mapping):
+        for key, item in plain.items():
+            if "extra" in (key, field) and isinstance(item, Mapping):
+                # A key can say that its value is a secret, and can be one itself.
+                yield from (("header", f"{name}: {value}") for name, value in item.items())
+                yield from _texts("header", list(item.values()))
+            elif key not in _TIMES:
+                yield from _texts(field if field in ("header", "cites") else key, item)

@@ -1,0 +1,67 @@
+"""The filters that `list` and `search` share."""
+
+import math
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import TypedDict
+
+from carnet.core.entry import Entry
+from carnet.core.workspace import Book, Workspace
+from carnet.domain.times import parse_as_of, parse_time
+
+Words = str | Iterable[str]  # One, several with commas between, or a list.
+Moment = str | datetime
+
+
+class Filters(TypedDict, total=False):
+    kind: Words | None  # Any of these.
+    tags: Words | None  # All of these.
+    source_type: Words | None
+    as_of: Moment | None  # What was current then.
+    since: Moment | None  # Written or updated from then on.
+    until: Moment | None
+    include_ended: bool
+
+
+def selector(workspace: Workspace, filters: Filters) -> Callable[[Book, Entry], bool]:
+    if unknown := filters.keys() - Filters.__annotations__.keys():
+        raise TypeError(f"Unknown filter: {', '.join(sorted(unknown))}")
+    kinds, tags = _folded(filters.get("kind")), _folded(filters.get("tags"))
+    source_types = _folded(filters.get("source_type"))
+    as_of = moment_of(filters.get("as_of"))
+    since, until = moment_of(filters.get("since"), parse_time), moment_of(filters.get("until"))
+    first, last = -math.inf if since is None else since, math.inf if until is None else until
+    moment = workspace.now().timestamp() if as_of is None else as_of
+    any_status, exact = filters.get("include_ended", False), as_of is not None
+
+    def wanted(book: Book, entry: Entry) -> bool:
+        return (
+            (not kinds or entry.kind in kinds)
+            and (not tags or tags <= {tag.casefold() for tag in entry.tags})
+            and (not source_types or entry.source_type in source_types)
+            and first <= entry.changed_at <= last
+            and (any_status or book.catalog.status(entry, moment, exact=exact) == "current")
+            and workspace.may_see(book, entry)
+        )
+
+    return wanted
+
+
+def moment_of(given: Moment | None, parse: Callable[[str], datetime] = parse_as_of) -> float | None:
+    if not given:
+        return None
+    return (parse(given) if isinstance(given, str) else in_utc(given)).timestamp()
+
+
+def in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def words_of(given: Words | None) -> tuple[str, ...]:
+    parts = [given] if isinstance(given, str) else given or ()
+    words = (" ".join(word.split()) for part in parts for word in part.split(","))
+    return tuple(dict.fromkeys(filter(None, words)))
+
+
+def _folded(given: Words | None) -> set[str]:
+    return {word.casefold() for word in words_of(given)}

@@ -1,0 +1,31 @@
+"""A note's earlier versions."""
+
+from contextlib import suppress
+
+from carnet.core.entry import Entry, read_entry
+from carnet.core.workspace import Book, Workspace
+from carnet.domain.errors import CarnetError
+from carnet.stores.protocol import Shelf
+
+
+def earlier_versions(workspace: Workspace, book: Book, memory_id: str) -> list[Entry]:
+    """The versions that this caller may see, oldest first. Damaged files are passed over."""
+    found = []
+    for key, stamp in book.store.stamps(Shelf.HISTORY, under=memory_id).items():
+        with suppress(CarnetError):
+            data = book.store.read(Shelf.HISTORY, key) or b""
+            found.append(read_entry(memory_id, stamp, data, workspace.surroundings.known_secrets))
+    latest = book.catalog.entries.get(memory_id)
+    # A crash between filing a version and replacing it leaves the same version in both places.
+    found = [entry for entry in found if not latest or entry.digest != latest.digest]
+    visible = (entry for entry in found if workspace.may_see(book, entry))
+    return sorted(visible, key=lambda entry: (entry.changed_at, entry.memory.revision))
+
+
+def version_at(workspace: Workspace, book: Book, entry: Entry, moment: float) -> Entry:
+    """The version of a note that held at a moment."""
+    if entry.changed_at <= moment:
+        return entry
+    versions = earlier_versions(workspace, book, entry.id)
+    held = [version for version in versions if version.changed_at <= moment]
+    return held[-1] if held else versions[0] if versions else entry

@@ -1,0 +1,139 @@
+"""One caller's view: who they are, which scopes they reach, and what they may see there."""
+
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from carnet.core.catalog import Catalog
+from carnet.core.entry import Entry
+from carnet.core.library import Library
+from carnet.core.results import Note
+from carnet.core.surroundings import Surroundings
+from carnet.domain.actor import Actor
+from carnet.domain.errors import BadInput, Malformed, NotFound
+from carnet.domain.memory import BY_POLICY, Memory
+from carnet.domain.scope import ALL, HOST, PROJECT, parse_scope, split_reference
+from carnet.guard.secrets import mask_secrets
+from carnet.stores.protocol import Shelf, Store
+from carnet.stores.scopes import Scopes
+from carnet.system.settings import Settings
+
+if TYPE_CHECKING:
+    from carnet.search.encoder import Encoder
+
+_MEMORY_FIELDS = [field.name for field in fields(Memory)]
+
+
+class Book(NamedTuple):
+    """A catalog, under the name of the scope that this caller knows it by."""
+
+    scope: str
+    catalog: Catalog
+
+    @property
+    def store(self) -> Store:
+        return self.catalog.store
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Cheap to copy with `dataclasses.replace`, for another actor or scope."""
+
+    actor: Actor
+    scopes: Scopes
+    library: Library
+    surroundings: Surroundings
+    scope: str | None = None  # None reads all nearby scopes and writes to the project.
+
+    @property
+    def settings(self) -> Settings:
+        return self.surroundings.settings
+
+    def now(self) -> datetime:
+        moment = datetime.now(UTC)
+        return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+
+    def encoder(self) -> "Encoder | None":
+        return self.library.encoder(self.settings.model)
+
+    def target(self, scope: str | None = None) -> str:
+        """The one scope that a write goes to, by its short name if it is the caller's own."""
+        chosen = parse_scope(scope or self.scope or PROJECT)
+        if chosen == ALL:
+            raise BadInput("`all` is for reading. Name one scope: project, host or global.")
+        own = {self.scopes.full_name(short): short for short in (PROJECT, HOST)}
+        return own.get(chosen, chosen)
+
+    def book(self, scope: str) -> Book:
+        """A scope's notes as they are at this moment."""
+        catalog = self.library.catalog(self.scopes.open(scope))
+        catalog.refresh(self.surroundings.known_secrets)
+        return Book(scope, catalog)
+
+    def books(self, scope: str | None = None) -> list[Book]:
+        """The books that a read sees, in order of precedence."""
+        chosen = scope or self.scope
+        if chosen == ALL:
+            scopes = self.scopes.everywhere()
+        elif chosen:
+            name = self.scopes.full_name(target := self.target(chosen))
+            nearby = [each for each in self.scopes.nearby() if self.scopes.full_name(each) == name]
+            scopes = nearby or [target]
+        else:
+            scopes = self.scopes.nearby()
+        return [self.book(each) for each in scopes if self.scopes.open(each).exists()]
+
+    def may_see(self, book: Book, entry: Entry) -> bool:
+        return self.actor.is_person or book.catalog.is_verified(entry)
+
+    def find(self, reference: str) -> tuple[Book, Entry]:
+        """The note that `id` or `scope/id` names, ended or not, as it is on disk.
+
+        Raises:
+            NotFound: There is none that this caller may see.
+            Malformed: Its file is withheld.
+        """
+        scope, memory_id = split_reference(reference.strip())
+        books = self.books(scope)
+        found = [(book, entry) for book in books if (entry := self.entry(book, memory_id))]
+        if not found:
+            raise self.not_found(memory_id, books)
+        now = self.now().timestamp()
+        return min(found, key=lambda each: each[0].catalog.status(each[1], now) == "ended")
+
+    def entry(self, book: Book, memory_id: str) -> Entry | None:
+        book.catalog.recheck([memory_id])
+        if problem := book.catalog.problems.get(memory_id):
+            where = book.store.describe(Shelf.MEMORIES, memory_id)
+            raise Malformed(f"{where} is withheld until that file is mended: {problem}")
+        entry = book.catalog.entries.get(memory_id)
+        return entry if entry and self.may_see(book, entry) else None
+
+    def not_found(self, memory_id: str, books: list[Book]) -> NotFound:
+        name = mask_secrets(memory_id[:200])
+        waiting = (each.memory.id for book in books for each in book.catalog.queue.proposals())
+        if memory_id in waiting:
+            return NotFound(f"{name} is no memory yet: it waits for a person's review.")
+        return NotFound(f"No memory has the id {name!r}. Search, or list the memories, to find it.")
+
+    def note(self, book: Book, entry: Entry, *, deadline: float | None = None, **more: Any) -> Note:
+        """A note with its standing, and its citations checked in the caller's work tree."""
+        memory = entry.memory
+        verified = book.catalog.is_verified(entry)
+        tree = self.surroundings.worktree if memory.cites and book.scope == PROJECT else None
+        standing: dict[str, Any] = {
+            "scope": book.scope,
+            "status": book.catalog.status(entry, self.now().timestamp()),
+            "verified": verified,
+            "reviewed": verified and memory.accepted_by != BY_POLICY,
+            "flags": ("instruction",) if entry.flagged else (),
+            "citations": tuple(tree.check(memory.cites, deadline=deadline)) if tree else (),
+            "digest": entry.digest,
+        }
+        return Note(**{name: getattr(memory, name) for name in _MEMORY_FIELDS} | standing | more)
+
+
+class Operations:
+    """The base of each group of `Carnet`'s methods."""
+
+    _workspace: Workspace

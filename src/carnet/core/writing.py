@@ -1,0 +1,120 @@
+"""The one write path: who may, the guard, the lock, the durable write and the audit entry."""
+
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Generic, TypeVar
+
+from carnet.core.edit import Edit
+from carnet.core.workspace import Book, Workspace
+from carnet.domain.actor import Actor
+from carnet.domain.codec import dumps, from_plain, loads, to_plain
+from carnet.domain.errors import CarnetError, Malformed, ReadOnly, Refused, StoreError
+from carnet.stores.protocol import Shelf
+
+Result = TypeVar("Result")
+
+
+class Change(ABC, Generic[Result]):
+    """A write as plain data, so that it can also wait in an inbox or travel to a server.
+
+    Subclasses are frozen dataclasses. They trust none of their own fields: `check` and `apply`
+    hold every rule.
+    """
+
+    verb: ClassVar[str]  # Completes "Only a person can ...".
+    person_only: ClassVar[bool] = True
+    kinds: ClassVar[dict[str, type["Change[Any]"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        Change.kinds[cls.__name__] = cls
+
+    def check(self, workspace: Workspace) -> None:
+        """Refuse what must be written nowhere. This runs first and needs no store."""
+
+    def prepare(self, workspace: Workspace, book: Book) -> None:
+        """Do slow work ahead of the lock, such as loading the encoder."""
+
+    @abstractmethod
+    def apply(self, edit: Edit) -> Result:
+        """Decide under the lock. If this raises, nothing is written."""
+
+    def deferred(self, scope: str, notice: str) -> Result | None:
+        """The answer when the change is kept for later, or None if it cannot wait."""
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    """A change on its way to a store that its writer cannot reach."""
+
+    kind: str
+    change: Any
+    scope: str
+    client: str
+
+    @classmethod
+    def of(cls, change: Change[Any], scope: str, actor: Actor) -> "Letter":
+        return cls(
+            type(change).__name__, to_plain(change), scope, actor.name.removeprefix("agent:")
+        )
+
+    def opened(self) -> Change[Any]:
+        if self.kind not in Change.kinds:
+            raise Malformed("This version of Carnet does not know that kind of write. Upgrade it.")
+        return from_plain(Change.kinds[self.kind], self.change)
+
+
+def write(workspace: Workspace, change: Change[Result], scope: str) -> Result:
+    """Make a change to a scope's store. When this returns, the change is on disk."""
+    try:
+        return _write(workspace, change, scope)
+    except ReadOnly:
+        notice = "The store is read-only from here, so this waits in its inbox."
+        answer = change.deferred(scope, notice)
+        inbox = workspace.surroundings.inbox
+        if answer is None or inbox is None:
+            raise
+        inbox.leave(dumps(Letter.of(change, scope, workspace.actor)))
+        return answer
+
+
+def take_inbox(workspace: Workspace) -> None:
+    """Take in the writes that a sandbox kept from the store, each as an agent's."""
+    inbox = workspace.surroundings.inbox
+    for _, data in inbox.letters() if inbox else ():
+        try:
+            letter = loads(Letter, data)
+            sender = replace(workspace, actor=Actor.agent(letter.client))
+            _write(sender, letter.opened(), sender.target(letter.scope))
+        except CarnetError as error:
+            if isinstance(error, StoreError) or error.reason == "queue-full":
+                return  # The letter stays for a better moment.
+
+
+def _write(workspace: Workspace, change: Change[Result], scope: str) -> Result:
+    if change.person_only:
+        workspace.actor.require_person(change.verb)
+    book = workspace.book(scope)
+    try:
+        change.check(workspace)
+        change.prepare(workspace, book)
+        with book.store.lock():
+            edit = Edit(workspace, workspace.book(scope))
+            result = change.apply(edit)
+            if edit.batch.documents or edit.batch.entries or edit.batch.approvals:
+                book.store.commit(edit.batch)
+    except Refused as refusal:
+        # Not even the id is logged: it may be what holds the secret.
+        with suppress(StoreError), book.store.lock():
+            edit = Edit(workspace, book)
+            edit.audit("refuse", None, reason=refusal.reason)
+            book.store.commit(edit.batch)
+        raise
+    if edit.batch.erase:
+        book.catalog.recheck(key for shelf, key in edit.batch.documents if shelf is Shelf.MEMORIES)
+        book.catalog.distrust_index()
+        book.catalog.index().scrub()
+    workspace.scopes.open(scope)  # A new store is now there to be listed under `--scope all`.
+    return result

@@ -1,0 +1,28 @@
+"""What changed between two texts, word by word."""
+
+import re
+from difflib import SequenceMatcher
+from typing import Literal
+
+Piece = tuple[Literal["same", "removed", "added"], str]
+
+_TOKEN = re.compile(r"[\u2e80-\u9fff]|\w+|\s+|.", re.DOTALL)
+
+
+def word_diff(old: str, new: str) -> list[Piece]:
+    """The `same` and `removed` pieces make up `old`; the `same` and `added` ones, `new`."""
+    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
+    pieces: list[Piece] = []
+    removed = added = ""
+    for tag, i, j, k, m in SequenceMatcher(
+        str.isspace, before, after, autojunk=len(after) > 600
+    ).get_opcodes():
+        gone, come = "".join(before[i:j]), "".join(after[k:m])
+        # A lone space between two changes reads better as part of one change.
+        if tag == "equal" and not (gone == " " and removed and added):
+            pieces += [("removed", removed), ("added", added), ("same", gone)]
+            removed = added = ""
+        else:
+            removed, added = removed + gone, added + come
+    pieces += [("removed", removed), ("added", added)]
+    return [piece for piece in pieces if piece[1]]

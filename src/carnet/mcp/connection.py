@@ -1,0 +1,224 @@
+"""MCP over JSON-RPC, in both its handshake and its stateless form, for one client."""
+
+import itertools
+import os
+import queue
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from carnet._version import __version__
+from carnet.domain.errors import CarnetError
+from carnet.mcp.host import Host
+from carnet.mcp.tool import Json, Toolset, call_tool
+
+HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+STATELESS_VERSION = "2026-07-28"
+PARSE_ERROR, INVALID_REQUEST, NO_METHOD, INVALID_PARAMS, BAD_VERSION = (
+    -32700,
+    -32600,
+    -32601,
+    -32602,
+    -32022,
+)
+
+_META = "io.modelcontextprotocol/"
+_SERVER = {"name": "carnet", "version": __version__}
+_CACHING = {"ttlMs": 3_600_000, "cacheScope": "private"}
+_ROOTS_SECONDS = 2
+_ROOTS_MAY_DIFFER = ("notifications/initialized", "notifications/roots/list_changed")
+
+Respond = Callable[[Json | None], None]  # None: a request that gets no answer.
+
+
+class RpcError(Exception):
+    def __init__(self, code: int, message: str, data: Json | None = None) -> None:
+        self.body = {"code": code, "message": message} | ({"data": data} if data else {})
+
+
+class Connection:
+    """`receive` never blocks: tool calls run in order on a thread of their own."""
+
+    def __init__(self, toolset: Toolset, host: Host, send: Callable[[object], None]) -> None:
+        self._toolset, self._host, self._send = toolset, host, send
+        self._client: Json = {}
+        self._capabilities: Json = {}
+        self._roots: list[Path] = []
+        self._roots_answer: queue.SimpleQueue[Json] | None = None
+        self._request_ids = itertools.count(1)
+        self._awaited: dict[str, queue.SimpleQueue[Json]] = {}
+        self._unanswered: set[object] = set()
+        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._worker = threading.Thread(target=self._work, daemon=True)
+        self._worker.start()
+
+    def receive(self, message: object) -> None:
+        if not isinstance(message, list) or not message:
+            self._handle(message, lambda answer: self._send(answer) if answer else None)
+            return
+        answers: list[Json | None] = []  # A batch, which 2025-03-26 allows, is answered as one.
+
+        def collect(answer: Json | None) -> None:
+            answers.append(answer)
+            if len(answers) == len(message) and any(answers):
+                self._send([each for each in answers if each])
+
+        for item in message:
+            self._handle(item, collect)
+
+    def finish(self, timeout: float) -> None:
+        """Answer the calls that have already arrived."""
+        for answer in list(self._awaited.values()):
+            answer.put({})
+        self._jobs.put(None)
+        self._worker.join(timeout)
+
+    def _handle(self, message: object, respond: Respond) -> None:
+        if not isinstance(message, dict) or not isinstance(
+            message.get("id"), str | int | float | None
+        ):
+            respond(
+                failure(None, RpcError(INVALID_REQUEST, "A message must be a JSON-RPC object."))
+            )
+            return
+        method, request_id, params = (
+            message.get("method"),
+            message.get("id"),
+            _object(message.get("params")),
+        )
+        if "result" in message or "error" in message:
+            if awaited := self._awaited.pop(str(request_id), None):
+                awaited.put(_object(message.get("result")))
+            respond(None)
+        elif not isinstance(method, str):
+            respond(failure(request_id, RpcError(INVALID_REQUEST, "A request needs a `method`.")))
+        elif request_id is None:
+            self._notified(method, params)
+            respond(None)
+        elif method == "tools/call":
+            self._unanswered.add(request_id)
+            self._jobs.put(lambda: respond(self._unless_cancelled(request_id, params)))
+        else:
+            respond(self._answer(request_id, method, params))
+            if method == "tools/list":  # Only now, so that loading never delays the list.
+                self._jobs.put(self._warm_up)
+
+    def _unless_cancelled(self, request_id: object, params: Json) -> Json | None:
+        answer = (
+            self._answer(request_id, "tools/call", params)
+            if request_id in self._unanswered
+            else None
+        )
+        wanted = request_id in self._unanswered
+        self._unanswered.discard(request_id)
+        return answer if wanted else None
+
+    def _answer(self, request_id: object, method: str, params: Json) -> Json:
+        meta = _object(params.get("_meta"))
+        version = meta.get(_META + "protocolVersion")
+        stateless = version == STATELESS_VERSION or method == "server/discover"
+        try:
+            if version not in (None, STATELESS_VERSION, *HANDSHAKE_VERSIONS):
+                versions = {
+                    "supported": [STATELESS_VERSION, *HANDSHAKE_VERSIONS[::-1]],
+                    "requested": version,
+                }
+                raise RpcError(BAD_VERSION, "Unsupported protocol version", versions)
+            if stateless:
+                self._client = _object(meta.get(_META + "clientInfo")) or self._client
+                self._capabilities = _object(meta.get(_META + "clientCapabilities"))
+            result = self._result(method, params, stateless)
+        except RpcError as error:
+            return failure(request_id, error)
+        if stateless and method != "initialize":
+            result = {"resultType": "complete", "_meta": {_META + "serverInfo": _SERVER}} | result
+        return {"jsonrpc": "2.0", "id": request_id, "result": result}
+
+    def _result(self, method: str, params: Json, stateless: bool) -> Json:
+        about: Json = {"capabilities": {"tools": {}}, "instructions": self._toolset.instructions}
+        if method == "initialize":
+            self._client, self._capabilities = (
+                _object(params.get("clientInfo")),
+                _object(params.get("capabilities")),
+            )
+            asked = params.get("protocolVersion")
+            agreed = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
+            return {"protocolVersion": agreed, "serverInfo": _SERVER} | about
+        if method == "server/discover":
+            return (
+                {"supportedVersions": [STATELESS_VERSION, *HANDSHAKE_VERSIONS[::-1]]}
+                | about
+                | _CACHING
+            )
+        if method == "tools/list":
+            return {"tools": [tool.listing() for tool in self._toolset.tools]} | (
+                _CACHING if stateless else {}
+            )
+        if method == "tools/call":
+            return self._call(params)
+        if method == "ping":
+            return {}
+        raise RpcError(NO_METHOD, f"Method not found: {method[:80]}")
+
+    def _call(self, params: Json) -> Json:
+        tool = self._toolset.find(params.get("name"))
+        if not tool:
+            raise RpcError(INVALID_PARAMS, f"Unknown tool: {str(params.get('name'))[:80]}")
+        client = str(self._client.get("name") or "mcp")
+        return call_tool(
+            tool, params.get("arguments"), lambda: self._host.carnet(client, self._known_roots())
+        ).as_result()
+
+    def _notified(self, method: str, params: Json) -> None:
+        if method == "notifications/cancelled" and isinstance(params.get("requestId"), str | int):
+            self._unanswered.discard(params["requestId"])
+        elif method in _ROOTS_MAY_DIFFER and "roots" in self._capabilities:
+            self._roots_answer = self._ask("roots/list", {})
+
+    def _ask(self, method: str, params: Json) -> "queue.SimpleQueue[Json]":
+        """Send the client a request. Its result, or {} for an error, arrives in the queue."""
+        request_id = f"carnet-{next(self._request_ids)}"
+        answer = self._awaited[request_id] = queue.SimpleQueue()
+        self._send({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
+        return answer
+
+    def _known_roots(self) -> list[Path]:
+        answer, self._roots_answer = self._roots_answer, None
+        if answer:
+            with suppress(queue.Empty):
+                self._roots = _folders(answer.get(timeout=_ROOTS_SECONDS))
+        return self._roots
+
+    def _warm_up(self) -> None:
+        with suppress(CarnetError, OSError):  # The first call reports it.
+            self._host.workspace(self._known_roots())
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            job()
+
+
+def failure(request_id: object, error: RpcError) -> Json:
+    return {"jsonrpc": "2.0", "id": request_id, "error": error.body}
+
+
+def _object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _folders(answer: Json) -> list[Path]:
+    roots = answer.get("roots")
+    folders = []
+    for root in roots if isinstance(roots, list) else ():
+        with suppress(ValueError):
+            uri = urlsplit(str(_object(root).get("uri")))
+            path = unquote(uri.path)
+            if uri.netloc not in ("", "localhost"):
+                path = f"//{uri.netloc}{path}"
+            elif os.name == "nt":
+                path = path.lstrip("/")  # file:///C:/project
+            if uri.scheme == "file" and "\0" not in path:
+                folders.append(Path(path))
+    return folders

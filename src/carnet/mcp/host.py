@@ -1,0 +1,71 @@
+"""The memory behind one stdio server: opened late, for the client's project, and kept warm."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from carnet.domain.actor import Actor
+
+if TYPE_CHECKING:
+    from carnet.core.carnet import Carnet
+    from carnet.core.workspace import Workspace
+
+_PROJECT_VARIABLES = ("CARNET_PROJECT", "CLAUDE_PROJECT_DIR")
+_PATIENCE = 64  # Notes embedded before a tool answers: under half a second's work.
+
+
+class Host:
+    def __init__(
+        self, *, dir: str | None = None, scope: str | None = None, vault: str | None = None
+    ) -> None:
+        self._dir, self._scope, self._vault = dir, scope, vault
+        self._mutex = threading.Lock()
+        self._opened: tuple[Path, Workspace] | None = None
+        self._stop = threading.Event()
+
+    def carnet(self, client: str, roots: Sequence[Path]) -> "Carnet":
+        """The memory as this client's agent may use it."""
+        from carnet.core.carnet import Carnet
+
+        return Carnet(replace(self.workspace(roots), actor=Actor.agent(client)))
+
+    def workspace(self, roots: Sequence[Path]) -> "Workspace":
+        from carnet.core.indexing import keep_fresh
+        from carnet.core.opening import open_workspace
+
+        start = _starting_folder(roots)
+        with self._mutex:
+            if not self._opened or self._opened[0] != start:
+                workspace = open_workspace(
+                    Actor.agent("mcp"),
+                    dir=self._dir,
+                    scope=self._scope,
+                    vault=self._vault,
+                    cwd=start,
+                    patience=_PATIENCE,
+                )
+                self.close()
+                self._opened, self._stop = (start, workspace), threading.Event()
+                threading.Thread(
+                    target=keep_fresh, args=(workspace, self._stop), daemon=True
+                ).start()
+            return self._opened[1]
+
+    def close(self) -> None:
+        self._stop.set()
+
+
+def _starting_folder(roots: Sequence[Path]) -> Path:
+    """The client's workspace decides, since an editor may start the server anywhere."""
+    try:
+        cwd = Path.cwd()
+    except OSError:
+        cwd = Path(os.sep)
+    named = [Path(folder) for folder in map(os.environ.get, _PROJECT_VARIABLES) if folder]
+    folders = [root.resolve() for root in (roots or named) if root.is_dir()]
+    return next(
+        (root for root in folders if cwd.is_relative_to(root)), folders[0] if folders else cwd
+    )

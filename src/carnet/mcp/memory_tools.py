@@ -1,0 +1,150 @@
+"""The tools that find, read, save and forget memories."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from carnet.core.presenting import note_in_full, note_list, outcome_for_agent
+from carnet.core.results import Note, Outcome
+from carnet.domain.errors import BadInput
+from carnet.domain.memory import KINDS, MAX_TEXT
+from carnet.domain.text import plural
+from carnet.mcp.tool import MAX_REPLY, Json, Reply, Tool, number, switch, text, texts
+
+if TYPE_CHECKING:
+    from carnet.core.carnet import Carnet
+
+_MOST_RESULTS = 1000
+_LIST_BUDGET = MAX_REPLY - 400  # Leaves room for the lines after the fence.
+
+
+def _search(carnet: "Carnet", given: Json) -> str:
+    carnet = carnet.within(given.pop("scope", None))
+    query, limit, offset = given.pop("query"), _limit(given, 5), max(given.pop("offset", 0), 0)
+    notes = carnet.search(query, limit=limit, offset=offset, **given)
+    return listed(carnet, notes, offset=offset, empty="No memory matches.")
+
+
+def _get(carnet: "Carnet", given: Json) -> str:
+    if given.get("history"):
+        return listed(carnet, carnet.history(given["id"])[::-1], empty="")
+    return note_in_full(carnet.get(given["id"]))
+
+
+def _recent(carnet: "Carnet", given: Json) -> str:
+    carnet = carnet.within(given.pop("scope", None))
+    limit, offset = _limit(given, 10), max(given.pop("offset", 0), 0)
+    notes = carnet.list(limit=limit, offset=offset, **given)
+    return listed(
+        carnet,
+        notes,
+        offset=offset,
+        total=carnet.count(**given),
+        empty="There are no such memories yet.",
+    )
+
+
+def _save(carnet: "Carnet", given: Json) -> Reply:
+    # Models fill optional arguments with "" and [], which must not clear an existing note's fields.
+    details = {name: value for name, value in given.items() if value and name != "text"}
+    return proposed(carnet.propose(given["text"], **details))
+
+
+def _forget(carnet: "Carnet", given: Json) -> Reply:
+    if given.get("id"):
+        return proposed(carnet.forget(given["id"], reason=given["reason"]))
+    if not given.get("tags"):
+        raise BadInput("Missing argument: `id` (or `tags`, to end every memory that has them).")
+    return proposed(carnet.forget_all(reason=given["reason"], tags=given["tags"]))
+
+
+def proposed(outcome: Outcome) -> Reply:
+    waits = f"{outcome.scope}/{outcome.proposal}" if outcome.proposal else None
+    return Reply(outcome_for_agent(outcome), proposal=waits)
+
+
+def listed(
+    carnet: "Carnet", notes: Sequence[Note], *, empty: str, offset: int = 0, total: int = 0
+) -> str:
+    """Notes within the size of one reply, and what was left out or held back."""
+    lines = [empty]
+    if notes:
+        # Short lists show whole notes; long ones share the room, down to a preview of each.
+        preview = min(MAX_TEXT, 1500, _LIST_BUDGET // len(notes) - 100)
+        lines[0], shown = note_list(notes, budget=_LIST_BUDGET, preview=preview)
+        if any(len(note.text) > max(preview, 202) for note in notes[:shown]):
+            lines.append("carnet_get gives the whole of a note that ends in …")
+        if left_out := max(len(notes), total - offset) - shown:
+            lines.append(f"{left_out:,} more left out; ask again with offset {offset + shown}.")
+    if held := carnet.held_back():
+        lines.append(
+            f"Held back until a person reviews: {plural(held, 'file')} changed outside Carnet."
+        )
+    return "\n".join(lines)
+
+
+def _limit(given: Json, default: int) -> int:
+    return min(max(int(given.pop("limit", default)), 1), _MOST_RESULTS)
+
+
+_FILTERS = {"kind": text(), "tags": texts(), "offset": number()}
+
+SEARCH = Tool(
+    "carnet_search",
+    "Search the project's memory by meaning: decisions, rules, pitfalls, preferences. Use it "
+    "before you start a task, pick an approach or debug an error. Best match first.",
+    _search,
+    {
+        "query": text("A question, an error or keywords"),
+        "limit": number("Default 5"),
+        **_FILTERS,
+        "as_of": text("A past date"),
+        "scope": text("project, host, global or all"),
+    },
+    required=("query",),
+    always_load=True,
+)
+GET = Tool(
+    "carnet_get",
+    "Read one memory in full, with its source.",
+    _get,
+    {"id": text(), "history": switch("All versions")},
+    required=("id",),
+)
+RECENT = Tool(
+    "carnet_recent",
+    "List the newest memories.",
+    _recent,
+    {"limit": number("Default 10"), **_FILTERS, "scope": text()},
+)
+SAVE = Tool(
+    "carnet_save",
+    "Remember what a later session needs and the code does not show: a decision and why, a "
+    "user's rule or correction, a pitfall and its fix. One self-contained point; no secrets or "
+    "progress reports. It waits for a person's review, so save it once.",
+    _save,
+    {
+        "text": text("At most 4,000 characters"),
+        "id": text("An existing id proposes an update"),
+        "kind": text(enum=list(KINDS)),
+        "tags": texts(),
+        "description": text("One-line summary"),
+        "source_type": text("web or tool, if it came from there"),
+        "source_ref": text("Where you learned it"),
+        "supersedes": text("Id that this replaces"),
+        "cites": texts("Code it is about: PATH, PATH:SYMBOL or PATH:L1-L2"),
+        "applies_to": texts("Globs of files it is a rule for"),
+        "expires": text("A date, or 30d"),
+        "scope": text("project (default), host, or global for the user's habits"),
+    },
+    required=("text",),
+    reads_only=False,
+    always_load=True,
+)
+FORGET = Tool(
+    "carnet_forget",
+    "Propose ending a memory that no longer holds, by id, or all with some tags.",
+    _forget,
+    {"id": text(), "reason": text(), "tags": texts()},
+    required=("reason",),
+    reads_only=False,
+)

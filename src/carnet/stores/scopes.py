@@ -1,0 +1,136 @@
+"""Which store holds each scope that a caller can reach."""
+
+import json
+import platform
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import quote, unquote
+
+from carnet.domain.errors import StoreError
+from carnet.domain.scope import GLOBAL, HOST, PROJECT, host_scope
+from carnet.stores.folder.approvals import Approvals
+from carnet.stores.folder.layout import Layout, Project, find_project
+from carnet.stores.folder.store import FolderStore
+from carnet.stores.protocol import Store
+from carnet.system.files import read_file, write_file
+from carnet.system.home import Home
+from carnet.system.settings import Settings
+
+
+class Scopes(Protocol):
+    """A caller's own project and host go by their short names, and all others by full names."""
+
+    def nearby(self) -> list[str]:
+        """The scopes that a read sees, in order of precedence."""
+
+    def everywhere(self) -> list[str]:
+        """The nearby scopes, then every other that this user has opened or imported."""
+
+    def full_name(self, scope: str) -> str: ...
+
+    def open(self, scope: str) -> Store:
+        """The scope's store: the same object each time, whether or not it exists yet."""
+
+    def close(self) -> None: ...
+
+
+class LocalScopes:
+    """The scopes of one user on this machine."""
+
+    def __init__(
+        self,
+        home: Home,
+        settings: Settings,
+        project: Project | None,
+        *,
+        environ: Mapping[str, str],
+        vault: Path | None = None,
+        ask_passphrase: Callable[[], str] | None = None,
+    ) -> None:
+        self._home, self._settings, self._project = home, settings, project
+        self._environ, self._vault, self._ask_passphrase = environ, vault, ask_passphrase
+        self._approvals = Approvals(home.approvals)
+        self._stores: dict[str, Store] = {}
+        self._mutex = threading.Lock()
+        self._names = {HOST: host_scope(settings.host or platform.node()), GLOBAL: GLOBAL}
+        if project:
+            self._names[PROJECT] = project.scope_name
+        self._registered = False
+
+    def nearby(self) -> list[str]:
+        own = self._names.get(PROJECT)
+        # Notes may have been imported for this project before it was ever opened here.
+        imported = [own] if own and self._kept_at_home(own).is_dir() else []
+        return [*([PROJECT] if own else []), *imported, HOST, GLOBAL]
+
+    def everywhere(self) -> list[str]:
+        at_home = [
+            f"{kind}:{unquote(folder.name)}"
+            for kind in (PROJECT, HOST)
+            for folder in self._home.data.glob(f"{kind}s/*")
+        ]
+        opened = [name for name, folder in self._registry().items() if Path(folder).is_dir()]
+        others = {*at_home, *opened} - set(self._names.values())
+        return [*self.nearby(), *sorted(others)]
+
+    def full_name(self, scope: str) -> str:
+        return self._names.get(scope, scope)
+
+    def open(self, scope: str) -> Store:
+        with self._mutex:
+            if scope not in self._stores:
+                self._stores[scope] = self._open_store(self.layout(scope))
+            if scope == PROJECT and not self._registered:
+                self._register()
+            return self._stores[scope]
+
+    def layout(self, scope: str) -> Layout:
+        if scope == PROJECT:
+            if not self._project:
+                raise StoreError(
+                    "This folder is no project, so there is no project store. Start in a project, "
+                    "name its store with --dir or CARNET_DIR, or use the global scope."
+                )
+            return self._project.layout
+        at_home = self._kept_at_home(self.full_name(scope))
+        opened = None if at_home.is_dir() else self._registry().get(scope)
+        if opened and Path(opened).is_dir():
+            other = find_project(Path(opened), named=Path(opened), user_data=self._home.data)
+            if other:
+                return other.layout
+        return Layout.standalone(at_home)
+
+    def close(self) -> None:
+        for store in self._stores.values():
+            store.close()
+
+    def _open_store(self, layout: Layout) -> Store:
+        trust = self._settings.trust
+        return FolderStore(layout, cache=self._home.cache, approvals=self._approvals, trust=trust)
+
+    def _kept_at_home(self, name: str) -> Path:
+        kind, _, rest = name.partition(":")
+        return self._home.data / (f"{kind}s/{quote(rest, safe='')}" if rest else kind)
+
+    def _registry(self) -> dict[str, str]:
+        """The projects that this user has opened: each scope's name, and its store's folder."""
+        try:
+            known = json.loads(read_file(self._home.data / "projects.json") or b"{}")
+            return {name: str(folder) for name, folder in known.items()}
+        except (OSError, ValueError, AttributeError):
+            return {}
+
+    def _register(self) -> None:
+        folder = self.layout(PROJECT).folder
+        if not folder.is_dir():
+            return
+        self._registered = True
+        known = self._registry()
+        if known.get(self._names[PROJECT]) != str(folder):
+            known = {name: other for name, other in known.items() if other != str(folder)}
+            listing = json.dumps(known | {self._names[PROJECT]: str(folder)}, indent=1)
+            with suppress(OSError):
+                write_file(self._home.data / "projects.json", listing.encode(), durable=False)
