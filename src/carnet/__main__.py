@@ -5,7 +5,12 @@ import sys
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments[:1] == ["mcp"] and not {"--help", "-h"}.intersection(arguments):
+    routed = None if {"--help", "-h"}.intersection(arguments) else arguments[:1]
+    if routed == ["hook"]:
+        from carnet.hooks.entry import main as hook
+
+        sys.exit(hook(arguments[1:]))
+    if routed == ["mcp"]:
         from carnet.mcp.stdio import main as serve
 
         sys.exit(serve(arguments[1:]))

@@ -4,17 +4,30 @@ import os
 from dataclasses import replace
 from typing import Self
 
+from carnet.core.brief import Briefing
+from carnet.core.context import Contexts
 from carnet.core.curating import Curating
 from carnet.core.deciding import Deciding
 from carnet.core.doctor import Doctor
+from carnet.core.entities import Entities
 from carnet.core.exporting import Exporting
+from carnet.core.handoffs import Handoffs
 from carnet.core.importing import Importing
 from carnet.core.indexing import Indexing
+from carnet.core.lint import Linting
 from carnet.core.opening import PathLike, open_workspace
 from carnet.core.purging import Purging
 from carnet.core.reading import Reading
+from carnet.core.recall import Recalling
 from carnet.core.saving import Saving
+from carnet.core.sharing import Sharing
+from carnet.core.snapshots import Snapshots
 from carnet.core.synonyms import Synonyms
+from carnet.core.triggers import Triggers
+from carnet.core.undo import Undoing
+from carnet.core.upkeep import Upkeep
+from carnet.core.usage import Usage
+from carnet.core.vaults import Vaults
 from carnet.core.workspace import Workspace
 from carnet.domain.actor import Actor, marked_agent
 from carnet.domain.scope import parse_scope
@@ -30,6 +43,19 @@ class Carnet(
     Exporting,
     Indexing,
     Synonyms,
+    Recalling,
+    Triggers,
+    Usage,
+    Briefing,
+    Handoffs,
+    Contexts,
+    Linting,
+    Upkeep,
+    Entities,
+    Snapshots,
+    Undoing,
+    Vaults,
+    Sharing,
     Doctor,
 ):
     """Open one with `Carnet.open()`. Expected failures are `CarnetError`s."""

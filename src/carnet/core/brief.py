@@ -1,0 +1,7 @@
+"""Briefing."""
+
+from carnet.core.workspace import Operations
+
+
+class Briefing(Operations):
+    pass

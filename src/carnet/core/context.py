@@ -1,0 +1,7 @@
+"""Contexts."""
+
+from carnet.core.workspace import Operations
+
+
+class Contexts(Operations):
+    pass

@@ -1,0 +1,7 @@
+"""Entities."""
+
+from carnet.core.workspace import Operations
+
+
+class Entities(Operations):
+    pass

@@ -1,0 +1,7 @@
+"""Handoffs."""
+
+from carnet.core.workspace import Operations
+
+
+class Handoffs(Operations):
+    pass

@@ -1,0 +1,7 @@
+"""Linting."""
+
+from carnet.core.workspace import Operations
+
+
+class Linting(Operations):
+    pass

@@ -1,0 +1,7 @@
+"""Recalling."""
+
+from carnet.core.workspace import Operations
+
+
+class Recalling(Operations):
+    pass

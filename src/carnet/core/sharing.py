@@ -1,0 +1,7 @@
+"""Sharing."""
+
+from carnet.core.workspace import Operations
+
+
+class Sharing(Operations):
+    pass

@@ -1,0 +1,7 @@
+"""Snapshots."""
+
+from carnet.core.workspace import Operations
+
+
+class Snapshots(Operations):
+    pass

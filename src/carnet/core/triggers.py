@@ -1,0 +1,7 @@
+"""Triggers."""
+
+from carnet.core.workspace import Operations
+
+
+class Triggers(Operations):
+    pass

@@ -1,0 +1,7 @@
+"""Undoing."""
+
+from carnet.core.workspace import Operations
+
+
+class Undoing(Operations):
+    pass

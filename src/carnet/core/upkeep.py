@@ -1,0 +1,7 @@
+"""Upkeep."""
+
+from carnet.core.workspace import Operations
+
+
+class Upkeep(Operations):
+    pass

@@ -1,0 +1,7 @@
+"""Usage."""
+
+from carnet.core.workspace import Operations
+
+
+class Usage(Operations):
+    pass

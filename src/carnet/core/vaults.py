@@ -1,0 +1,7 @@
+"""Vaults."""
+
+from carnet.core.workspace import Operations
+
+
+class Vaults(Operations):
+    pass

@@ -1,0 +1,5 @@
+"""Tools."""
+
+from carnet.mcp.tool import Tool
+
+TOOLS: tuple[Tool, ...] = ()
