@@ -60,7 +60,7 @@ COLD_CHECK = """
 import json, sys, time
 from pathlib import Path
 from carnet.domain.citation import Citation
-import carnet.domain.text
+import carnet.domain.text, hashlib  # A hook has loaded these to read its notes.
 start = time.process_time()
 from carnet.citations.worktree import WorkTree
 checked = WorkTree(Path(sys.argv[1])).check([Citation(*row) for row in json.loads(sys.argv[2])])
