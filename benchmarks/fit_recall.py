@@ -20,8 +20,13 @@ from carnet.search.query import parse_query
 from carnet.search.ranking import relevance
 
 MEANING_SIGNALS = (
-    *("base", "store_size", "brevity", "about_project"),
-    *("best_tokens", "meaning", "tokens", "evidence"),
+    "base",
+    "store_size",
+    "brevity",
+    "about_project",
+    "meaning",
+    "tokens",
+    "evidence",
 )
 WORD_SIGNALS = ("base", "store_size", "length", "evidence", "words")
 STORE_WEIGHTS = {"plain": 1.0, "crowded": 0.5, "five": 0.3}
@@ -53,8 +58,9 @@ def gather(encoder: Encoder | None, names: tuple[str, ...]) -> list[Prompt]:
             query = parse_query(row["text"])
             matcher = Matcher(query, sources, encoder)
             matches = sorted(matcher.take(recall.CANDIDATES) or [], key=relevance, reverse=True)
-            shared = recall.prompt_signals(query, matcher, matches, ())
-            table = [[(shared | recall.note_signals(m))[name] for name in names] for m in matches]
+            shared = recall.prompt_signals(query, matcher, ())
+            named = [shared | recall.note_signals(m) for m in matches]
+            table = [[signals[name] for name in names] for signals in named]
             signals = np.array(table).reshape(-1, len(names))
             prompts.append(Prompt(row, store, matcher.pooled, [m.key for m in matches], signals))
     return prompts

@@ -3,11 +3,11 @@
 import sqlite3
 import struct
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from carnet.search.index import Document, Embedding
+from carnet.search.index import Document, Embedding, Entry
 from carnet.system.files import make_folder, remove_file
 
 # Raise this whenever the tables, the terms or the form of the vectors change.
@@ -75,10 +75,17 @@ class Database:
         row = self.execute(query, (to_blob(key),)).fetchone()
         return Document(key, row[0], to_text(row[1]), to_text(row[2])) if row else None
 
-    def embedding(self, key: str, model: str) -> Embedding | None:
-        query = "SELECT pooled, tokens FROM vectors JOIN tokens USING (seq) WHERE key=? AND model=?"
-        row = self.execute(query, (to_blob(key), model)).fetchone()
-        return Embedding(*row) if row else None
+    def entries(self, keys: Sequence[str], model: str) -> dict[str, Entry]:
+        query = f"""SELECT notes.key, stamp, text, labels, pooled, tokens
+            FROM notes JOIN texts ON texts.seq = notes.seq
+            LEFT JOIN vectors ON vectors.key = notes.key AND model = ?
+            LEFT JOIN tokens ON tokens.seq = vectors.seq
+            WHERE notes.key IN ({",".join("?" * len(keys))})"""
+        found = {}
+        for key, stamp, text, labels, *vectors in self.execute(query, (model, *map(to_blob, keys))):
+            document = Document(to_text(key), stamp, to_text(text), to_text(labels))
+            found[document.key] = Entry(document, Embedding(*vectors) if vectors[0] else None)
+        return found
 
     def holds(self, key: str) -> bool:
         return bool(self.execute("SELECT 1 FROM notes WHERE key = ?", (to_blob(key),)).fetchone())

@@ -32,6 +32,8 @@ class Encoder:
         import onnxruntime
         from tokenizers import Tokenizer
 
+        from carnet.search.vectors import token_size
+
         tokenizer = Tokenizer.from_file(str(files.tokenizer))
         tokenizer.padding = tokenizer.truncation = None
         self._tokenizer = tokenizer.compile()
@@ -51,6 +53,7 @@ class Encoder:
         self._encode_recent = lru_cache(maxsize=4)(self._encode)
         self.identity: str = files.identity
         self.width: int = self._run([]).shape[1]
+        self._token_size = token_size(self.width)
 
     def encode(self, text: str, *, windows: int = _MOST_WINDOWS) -> "Encoded":
         """Encode a text in overlapping windows. If it needs more, its middle is left out."""
@@ -81,9 +84,7 @@ class Encoder:
 
     def fits(self, embedding: Embedding) -> bool:
         """Whether stored vectors have this model's sizes."""
-        from carnet.search.vectors import token_size
-
-        count, rest = divmod(len(embedding.tokens), token_size(self.width))
+        count, rest = divmod(len(embedding.tokens), self._token_size)
         return count > 0 and not rest and len(embedding.pooled) == self.width
 
     @cached_property

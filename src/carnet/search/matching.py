@@ -13,7 +13,7 @@ import numpy as np
 
 from carnet.search.table import best_first
 from carnet.search.vectors import Floats, token_size, unit, unpack_pooled, unpack_tokens
-from carnet.search.words import is_stop_term, term_id, terms
+from carnet.search.words import is_stop_term, substance, term_id, terms
 
 if TYPE_CHECKING:
     from carnet.search.encoder import Encoder
@@ -160,7 +160,7 @@ class Matcher:
                 senses[lines, place] = closest[tokens].max(axis=0).clip(0)
         notes = self.documents + _IMAGINED_NOTES
         rarity = np.log(notes / np.maximum(self._words.holders, 1)) / np.log(notes)
-        rarity[[is_stop_term(term) for term in self._words.terms]] = 0
+        rarity *= [substance(term) for term in self._words.terms]
         evidence = (held * senses) @ rarity
         shared: list[list[str]] = [[] for _ in entries]
         for line, place in np.argwhere(held).tolist():
@@ -193,9 +193,7 @@ class Matcher:
     def _exactness(self, entry: Entry, shared: set[str]) -> float:
         text = f"{entry.document.text}\n{entry.document.labels}"
         return sum(
-            literal.weight
-            for literal in self._query.literals
-            if shared.intersection(literal.terms) and literal.found_in(text)
+            literal.weight for literal in self._query.literals if literal.found_in(text, shared)
         )
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from carnet.search.words import (
@@ -25,19 +25,18 @@ _MOST_NAMES = 12
 class Literal:
     """Something that a note may hold exactly, and the terms that it then has."""
 
-    text: str
+    pattern: re.Pattern[str]
     terms: tuple[str, ...]
+    joined: str | None
     weight: float
 
-    def found_in(self, text: str) -> bool:
-        """Whether the text holds this, whatever its case and its joints (`a_b`, `aB`, `a-b`)."""
-        wanted, folded = _fold(self.text), _fold(text)
-        if any(map(is_unspaced, words(wanted))):
-            return wanted in folded
-        if re.search(rf"(?<![a-z0-9]){re.escape(wanted)}(?![a-z0-9])", folded):
+    def found_in(self, text: str, held: Set[str]) -> bool:
+        """Whether a text with these terms holds this, in any case or style (`a_b`, `aB`)."""
+        if self.joined in held:
             return True
-        whole = terms_of_word(self.text)[-1]
-        return " " not in self.text and len(self.terms) > 1 and whole in terms(text)
+        if not all(term in held or term == self.joined for term in self.terms):
+            return False
+        return self.pattern.search(_fold(text)) is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,13 +60,20 @@ def parse_query(text: str, synonyms: Sequence[Sequence[str]] = ()) -> Query:
     else:
         literals = [_literal(name, min(0.3, 1.5 / len(written))) for name in names]
         if 1 < len(written) <= _PHRASE_WORDS:
-            literals.append(_literal(text.strip().strip("\"'`?.!"), 0.3))
+            literals.append(_literal(" ".join(written), 0.3))
     found = dict.fromkeys([*content_terms(" ".join(added)), *asked])
     return Query(" ".join([text, *added]), list(found)[:_MOST_TERMS], len(asked), literals)
 
 
 def _literal(text: str, weight: float) -> Literal:
-    return Literal(text, tuple(content_terms(text)), weight)
+    needed, (first, *rest) = content_terms(text), [*words(text)] or [""]
+    spaced = not any(map(is_unspaced, (first, *rest)))
+    joined = (
+        terms_of_word(first)[-1] if spaced and not rest and len(terms_of_word(first)) > 1 else None
+    )
+    edge = "[a-z0-9]" if spaced else "\0"
+    pattern = re.compile(f"(?<!{edge}){re.escape(_fold(text))}(?!{edge})")
+    return Literal(pattern, tuple(needed), joined, weight)
 
 
 def _synonyms_for(asked: set[str], synonyms: Sequence[Sequence[str]]) -> list[str]:

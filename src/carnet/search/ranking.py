@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from carnet.search.encoder import Encoder
     from carnet.search.matching import Match
 
-_FIRST_ROUND = 40
+_FIRST_ROUND = 32
 # With no word in common, a query must come this close to some note, or it finds nothing.
 _LEAST_MEANING, _LEAST_MEANING_OF_GIBBERISH = 0.08, 0.35
 _GIBBERISH_LETTERS_PER_TOKEN = 2.5

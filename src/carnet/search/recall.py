@@ -30,6 +30,8 @@ WORD_RULE = "words"
 CANDIDATES = 16
 _BARS = {"strict": 0.75, "normal": 0.5, "loose": 0.3}
 _NEAR_MISSES = 3
+# A prompt on the store's own ground lifts every note's score, so followers must keep up.
+_FAR_BEHIND, _BEYOND_DOUBT = 2.0, 0.95
 _SMALLEST_STORE = 5  # The smallest that the weights were fitted to.
 
 
@@ -73,7 +75,7 @@ def judge(
     rule = _rules().get(encoder.identity) if encoder else None
     matcher = Matcher(query, sources, encoder if rule else None)
     matches = matcher.take(CANDIDATES) or []
-    shared = prompt_signals(query, matcher, matches, rule.direction if rule else ())
+    shared = prompt_signals(query, matcher, rule.direction if rule else ())
 
     def odds(match: Match) -> float:
         fitting = rule if rule and match.likeness else _rules()[WORD_RULE]
@@ -82,21 +84,21 @@ def judge(
     ranked = sorted(((odds(match), match) for match in matches), key=_best_first)
     bar, verdicts = _BARS[strictness], []
     for rank, (value, match) in enumerate(ranked[: max(limit, 0) + _NEAR_MISSES]):
-        score = 1 / (1 + math.exp(-value))
+        score, shown = 1 / (1 + math.exp(-value)), False
         if score < bar:
             outcome = f"is below the bar of {bar:.2f}"
+        elif score < _BEYOND_DOUBT and value < ranked[0][0] - _FAR_BEHIND:
+            outcome = "clears the bar, but is far behind the best note's"
         elif rank >= limit:
             outcome = "clears the bar, but better notes took every place"
         else:
-            outcome = f"clears the bar of {bar:.2f}"
+            outcome, shown = f"clears the bar of {bar:.2f}", True
         why = f"Its score of {score:.2f} {outcome}: {_grounds(query, match)}."
-        verdicts.append(Verdict(match.source, match.key, score >= bar and rank < limit, score, why))
+        verdicts.append(Verdict(match.source, match.key, shown, score, why))
     return verdicts
 
 
-def prompt_signals(
-    query: Query, matcher: Matcher, matches: Sequence[Match], direction: Sequence[float]
-) -> dict[str, float]:
+def prompt_signals(query: Query, matcher: Matcher, direction: Sequence[float]) -> dict[str, float]:
     """What is the same for every note: the kind of prompt, and how much room chance has."""
     size = max(query.size, 1)
     pooled = matcher.pooled
@@ -105,7 +107,6 @@ def prompt_signals(
         "store_size": math.log(max(matcher.documents, _SMALLEST_STORE)),
         "length": math.log(size),
         "brevity": 1 / size,
-        "best_tokens": max((m.likeness.tokens for m in matches if m.likeness), default=0.0),
         "about_project": float(pooled @ direction) if pooled is not None and direction else 0.0,
     }
 

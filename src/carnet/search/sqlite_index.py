@@ -241,19 +241,21 @@ class SqliteIndex:
         return self._changes[key].document if key in self._changes else self._db.document(key)
 
     def _entries(self, keys: Sequence[str], encoder: Encoder | None) -> list[Entry]:
-        with self._db.transaction():
-            return [entry for key in keys if (entry := self._entry(key, encoder))]
-
-    def _entry(self, key: str, encoder: Encoder | None) -> Entry | None:
-        document = self._document(key)
-        if not document or not encoder:
-            return Entry(document, None) if document else None
-        if key in self._vectors and self._vectors[key][0] == encoder.identity:
-            return Entry(document, self._vectors[key][2])
-        stored = None if key in self._changes else self._db.embedding(key, encoder.identity)
-        if stored and not encoder.fits(stored):
+        model = encoder.identity if encoder else ""
+        found: dict[str, Entry] = {}
+        for start in range(0, len(keys), _BATCH):
+            found |= self._db.entries(keys[start : start + _BATCH], model)
+        for key in self._changes.keys() & keys:
+            found.pop(key, None)
+            if document := self._changes[key].document:
+                found[key] = Entry(document, None)
+        for key in self._vectors.keys() & found.keys():
+            maker, document, embedding = self._vectors[key]
+            if maker == model and _same(document, found[key].document):
+                found[key] = Entry(document, embedding)
+        if encoder and not all(encoder.fits(e.embedding) for e in found.values() if e.embedding):
             raise ValueError("a vector has the wrong size")
-        return Entry(document, stored)
+        return [found[key] for key in keys if key in found]
 
     def _synced(self, encoder: Encoder | None) -> Table:
         """The table, brought up to date by reading only what is new."""

@@ -4,7 +4,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import Stemmer
 
@@ -13,12 +13,10 @@ _UNSPACED = (
     "\u0e00-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
     "\U00020000-\U0003134f"
 )
-# `\w` leaves out the vowel signs of Indic scripts.
-_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"
-_WORD = re.compile(
-    rf"([{_UNSPACED}]+|[\u2600-\u27bf\U0001f300-\U0001faff])"
-    rf"|{_LETTER}+(?:(?:[_./\\:@'-]{{1,2}}){_LETTER}+)*(?:\+\+|#(?!\w))?"
-)
+_EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
+_INDIC = "\u0900-\u0963\u0970-\u0dff"  # `\w` leaves out these scripts' vowel signs.
+_SPACED_WORD = r"LETTER+(?:[_./\\:@'-]{1,2}LETTER+)*(?:\+\+|#(?!\w))?"
+_ASCII_WORD = re.compile(_SPACED_WORD.replace("LETTER", "[A-Za-z0-9]"))
 _JOINT = re.compile(r"[_./\\:@-]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[0-9])(?=[A-Z][a-z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
@@ -33,6 +31,15 @@ STOP_WORDS = frozenset(
     so some such than that the their them then there these they this those through to too under
     until up us very was wasn't we we're we've were what when where which while who whom why will
     with won't would you you're your""".split()  # noqa: SIM905
+)
+# Stems that any prompt and any note may share without being about the same thing.
+_EVERYDAY = frozenset(
+    """add alreadi alway anoth back best better chang check code come day done els everi
+    everyth file find fine first fix function get give go good great help keep know last leav like
+    line littl long look made make mani mean much must name need never new next now ok okay old
+    one put realli right run say see seem set show someth start still stop sure take tell thank
+    thing think time today tri turn two use want way well without work write wrong yes
+    yet""".split()  # noqa: SIM905
 )
 _FOREIGN_STOP_WORDS = frozenset(
     """het een van niet voor zijn wordt worden naar ook bij uit moet altijd nooit der das und ist
@@ -51,7 +58,7 @@ def terms(text: str) -> list[str]:
 def words(text: str) -> Iterator[str]:
     """Words as written. `src/db.py` is one word, and so is a run of unspaced script."""
     text = unicodedata.normalize("NFKC", text).replace("’", "'")
-    return (match[0] for match in _WORD.finditer(text))
+    return (match[0] for match in (_ASCII_WORD if text.isascii() else _any_word()).finditer(text))
 
 
 @lru_cache(maxsize=8192)
@@ -83,8 +90,15 @@ def is_stop_term(term: str) -> bool:
     return term.startswith(" ")
 
 
+def substance(term: str) -> float:
+    """How much it says, from 0 to 1, that two texts share this term."""
+    if is_stop_term(term):
+        return 0.0
+    return 0.3 if len(term) < 2 or term in _EVERYDAY or term in _FOREIGN_STOP_WORDS else 1.0
+
+
 def is_unspaced(word: str) -> bool:
-    match = None if word.isascii() else _WORD.match(word)
+    match = None if word.isascii() else _any_word().match(word)
     return bool(match and match[1])
 
 
@@ -129,6 +143,13 @@ def is_english(text: str) -> bool:
     found = [word.lower() for word in words(text[:600])]
     foreign = sum(word in _FOREIGN_STOP_WORDS for word in found)
     return foreign < 2 or foreign < sum(word in STOP_WORDS for word in found)
+
+
+@cache
+def _any_word() -> re.Pattern[str]:
+    """Compiled on demand, because its wide ranges cost a prompt hook 15 ms."""
+    spaced = _SPACED_WORD.replace("LETTER", rf"(?:[^\W_{_UNSPACED}]|[{_INDIC}])")
+    return re.compile(f"([{_UNSPACED}]+|[{_EMOJI}])|{spaced}")
 
 
 def _stem(word: str) -> str:
