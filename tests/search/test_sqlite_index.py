@@ -239,3 +239,24 @@ for name in ("index.db", "missing/index.db"):
         output = subprocess.check_output([sys.executable, "-c", script, folder], text=True)
         assert output.splitlines() == ["db new", "new"]
         assert path.read_bytes() == before
+
+
+def test_answers_stay_the_same_in_a_process_that_asks_often(open_index):
+    index = open_index()
+    index.put([POSTGRES, *FILLER])
+    first = search("filler 7 postgres", [Source(index, bool)], None, limit=50)
+    for _ in range(6):
+        assert search("filler 7 postgres", [Source(index, bool)], None, limit=50) == first
+    index.put([Document("n7", "2", "Postgres again"), FRIDAY])
+    assert sorted(found(index, "postgres friday 7")) == ["db", "n7", "release"]
+    assert found(index, "7") == []
+
+
+def test_a_removal_that_was_never_written_can_be_taken_back(open_index, path, encoder):
+    index = open_index(path)
+    index.put([POSTGRES])
+    with busy(path):
+        index.remove(["db"])
+        assert found(index, "postgres", encoder) == []
+        index.put([POSTGRES])
+        assert found(index, "postgres", encoder) == ["db"]

@@ -3,8 +3,9 @@
 import sqlite3
 import struct
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import repeat
 from pathlib import Path
 
 from carnet.search.index import Document, Embedding, Entry
@@ -51,7 +52,9 @@ class Database:
         if in_memory:
             self.execute("PRAGMA temp_store = MEMORY")
         if not self.number("PRAGMA user_version"):
-            self.execute("PRAGMA journal_mode = WAL")
+            if not in_memory:
+                self.execute("PRAGMA page_size = 16384")  # A note's tokens then take one read.
+                self.execute("PRAGMA journal_mode = WAL")
             with self.transaction("IMMEDIATE"):
                 for table in _TABLES:
                     self.execute(f"CREATE TABLE IF NOT EXISTS {table}")
@@ -69,6 +72,10 @@ class Database:
         self.execute(f"BEGIN {mode}")
         with self._db:
             yield
+
+    def stamps(self) -> dict[str, str]:
+        stored = dict(self.execute("SELECT key, stamp FROM notes"))
+        return dict(zip(to_texts(stored), stored.values(), strict=True))
 
     def document(self, key: str) -> Document | None:
         query = "SELECT stamp, text, labels FROM notes JOIN texts USING (seq) WHERE key = ?"
@@ -193,6 +200,10 @@ def to_blob(text: str) -> bytes:
 
 def to_text(blob: bytes) -> str:
     return str(blob, "utf-8", "surrogatepass")
+
+
+def to_texts(blobs: Iterable[bytes]) -> Iterator[str]:
+    return map(str, blobs, repeat("utf-8"), repeat("surrogatepass"))
 
 
 def _code(error: Exception) -> int:

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from carnet.domain.errors import StoreError
 from carnet.search import database
-from carnet.search.database import Database, packed_terms, to_text
+from carnet.search.database import Database, packed_terms, to_texts
 from carnet.search.index import Document, Embedding, Entry, IndexDamaged, Postings
 
 if TYPE_CHECKING:
@@ -68,8 +68,7 @@ class SqliteIndex:
 
     def stamps(self) -> Mapping[str, str]:
         def read() -> dict[str, str]:
-            rows = self._db.execute("SELECT key, stamp FROM notes")
-            stamps = {to_text(key): stamp for key, stamp in rows} | self._stamps
+            stamps = self._db.stamps() | self._stamps
             for key, change in self._changes.items():
                 stamps.pop(key, None)
                 if change.document:
@@ -263,14 +262,19 @@ class SqliteIndex:
 
         self._flush()
         table = self._table
-        if not table or table.is_wasteful or (encoder and encoder.identity != table.model):
-            table = self._table = Table(encoder.identity, encoder.width) if encoder else Table()
-            self._version = self._last_note = self._last_vector = 0
-            self._unseen = {*self._changes, *self._vectors}
+        if not table or table.is_wasteful:
+            table = self._table = Table()
+            self._version = self._last_note = 0
+            self._unseen = set(self._changes)
         version = self._db.number("PRAGMA data_version")
-        if version != self._version or self._unseen:
+        newcomer = encoder if encoder and encoder.identity != table.model else None
+        if version != self._version or self._unseen or newcomer:
             with self._db.transaction():
                 self._read_notes(table)
+                if newcomer:
+                    table.use_model(newcomer.identity, newcomer.width)
+                    self._last_vector = 0
+                    self._unseen.update(self._vectors)
                 if table.model:
                     self._read_vectors(table)
             self._version, self._unseen = version, set()
@@ -281,11 +285,9 @@ class SqliteIndex:
         if newest < self._last_note:
             raise ValueError("an older copy has replaced the file")
         query = "SELECT seq, key, terms FROM notes WHERE seq > ? ORDER BY seq"
-        cursor = self._db.execute(query, (self._last_note,))
-        while rows := cursor.fetchmany(_BATCH):
-            self._last_note = rows[-1][0]
-            terms = {to_text(key): blob for _, key, blob in rows}
-            table.add({key: blob for key, blob in terms.items() if key not in self._changes})
+        for last, terms in self._batches(query, self._last_note):
+            self._last_note = last
+            table.add(terms)
         mine = {key: self._changes[key] for key in self._unseen if key in self._changes}
         table.add({key: change.terms for key, change in mine.items() if change.document})
         table.drop([key for key, change in mine.items() if not change.document])
@@ -294,20 +296,33 @@ class SqliteIndex:
             bool(change.document) - self._db.holds(key) for key, change in self._changes.items()
         )
         if len(table.rows) != self._db.number("SELECT count(*) FROM notes") + unwritten:
-            kept = {to_text(key) for (key,) in self._db.execute("SELECT key FROM notes")}
-            table.drop(list(table.rows.keys() - kept - self._changes.keys()))
+            table.drop(table.rows.keys() - self._db.stamps().keys() - self._changes.keys())
 
     def _read_vectors(self, table: Table) -> None:
         query = "SELECT seq, key, pooled FROM vectors WHERE seq > ? AND model = ? ORDER BY seq"
-        cursor = self._db.execute(query, (self._last_vector, table.model))
-        while rows := cursor.fetchmany(_BATCH):
-            self._last_vector = rows[-1][0]
-            pooled = {to_text(key): blob for _, key, blob in rows}
-            table.set_vectors({key: pooled[key] for key in pooled if key not in self._changes})
-        mine = {key: self._vectors[key] for key in self._unseen if key in self._vectors}
+        for last, pooled in self._batches(query, self._last_vector, table.model):
+            self._last_vector = last
+            table.set_vectors(pooled)
+        mine = {key: self._vectors[key] for key in self._unseen & self._vectors.keys()}
         table.set_vectors(
-            {key: made.pooled for key, (model, _, made) in mine.items() if model == table.model}
+            {
+                key: embedding.pooled
+                for key, (model, document, embedding) in mine.items()
+                if model == table.model
+                and key in table.rows
+                and _same(document, self._document(key))
+            }
         )
+
+    def _batches(self, query: str, *values: object) -> Iterator[tuple[int, dict[str, bytes]]]:
+        """Rows of seq, key and blob, without the keys that a waiting change hides."""
+        cursor = self._db.execute(query, values)
+        while rows := cursor.fetchmany(_BATCH):
+            seqs, keys, blobs = zip(*rows, strict=True)
+            batch = dict(zip(to_texts(keys), blobs, strict=True))
+            for key in batch.keys() & self._changes.keys():
+                del batch[key]
+            yield seqs[-1], batch
 
 
 def _same(one: Document | None, other: Document | None) -> bool:

@@ -1,7 +1,6 @@
 """An index's terms and pooled vectors in flat arrays, which NumPy scans in milliseconds."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -11,23 +10,28 @@ from carnet.search.index import Postings
 from carnet.search.vectors import Floats
 
 _BLOCK = 256  # Rows turned into floats at a time; they stay in the processor's cache.
-_FEW_TERMS = 8
+# Sorting the terms costs as much as a few scans, so a process that asks once never sorts.
+_QUERIES_BEFORE_SORTING = 3
+_FEW_TERMS = 5000
+_ROW_BITS = 0xFFFFFFFF
+Numbers = NDArray[np.int64]
 _T = TypeVar("_T", bound=np.generic)
 
 
 class Table:
     """Rows are only appended, so a row number stays valid while a result is being read."""
 
-    def __init__(self, model: str = "", width: int = 0) -> None:
-        self.model = model
+    def __init__(self) -> None:
+        self.model = ""
         self.rows: dict[str, int] = {}
         self._keys: list[str] = []
-        self._used = 0
+        self._used = self._queries = 0
+        self._sorted = np.zeros(0, np.uint64)  # A term's id in the high half, its row in the low.
         self._terms = np.zeros(0, np.uint32)
         self._ends = np.zeros(0, np.int64)
         self._lengths = np.zeros(0, np.int64)
         self._live = np.zeros(0, np.bool_)
-        self._vectors = np.zeros((0, width), np.int8)
+        self._vectors = np.zeros((0, 0), np.int8)
         self._scales = np.zeros(0, np.float32)  # 1 / length, or 0 for a row without a vector.
 
     @property
@@ -37,31 +41,36 @@ class Table:
     def add(self, documents: Mapping[str, bytes]) -> None:
         """Add or replace documents, given their term ids as little-endian 32-bit numbers."""
         keys, terms = list(documents), documents.values()
-        self.drop(keys)
+        self.drop(self.rows.keys() & keys)
         first, last = len(self._keys), len(self._keys) + len(keys)
         ids = np.frombuffer(b"".join(terms), "<u4")
-        lengths = [len(blob) // 4 for blob in terms]
+        lengths = np.fromiter(map(len, terms), np.int64) // 4
         self._terms = _grown(self._terms, self._used + len(ids))
         self._terms[self._used : self._used + len(ids)] = ids
         self._ends, self._lengths = _grown(self._ends, last), _grown(self._lengths, last)
         self._live, self._scales = _grown(self._live, last), _grown(self._scales, last)
         self._vectors = _grown(self._vectors, last)
-        self._ends[first:last] = list(accumulate(lengths, initial=self._used))[1:]
+        self._ends[first:last] = self._used + np.cumsum(lengths)
         self._lengths[first:last] = lengths
         self._live[first:last] = True
         self._used += len(ids)
         self._keys += keys
         self.rows.update(zip(keys, range(first, last), strict=True))
 
-    def drop(self, keys: Sequence[str]) -> None:
+    def drop(self, keys: Iterable[str]) -> None:
         rows = [self.rows.pop(key) for key in keys if key in self.rows]
         self._live[rows] = False
         self._lengths[rows] = 0
         self._scales[rows] = 0
 
+    def use_model(self, model: str, width: int) -> None:
+        """Forget all vectors and make room for this model's."""
+        self.model = model
+        self._vectors = np.zeros((len(self._scales), width), np.int8)
+        self._scales[:] = 0
+
     def set_vectors(self, pooled: Mapping[str, bytes]) -> None:
-        pooled = {key: vector for key, vector in pooled.items() if key in self.rows}
-        rows = [self.rows[key] for key in pooled]
+        rows = np.fromiter(map(self.rows.__getitem__, pooled), np.int64)
         vectors = np.frombuffer(b"".join(pooled.values()), np.int8)
         vectors = vectors.reshape(len(rows), self._vectors.shape[1])
         floats = vectors.astype(np.float32)
@@ -81,25 +90,17 @@ class Table:
         return {self._keys[row]: self._vectors[row].tobytes() for row in rows}
 
     def postings(self, term_ids: Sequence[int]) -> Postings:
-        wanted, terms = np.array(term_ids, np.uint32), self._terms[: self._used]
-        if len(wanted) <= _FEW_TERMS:
-            found = [np.flatnonzero(terms == term) for term in wanted]
-            places = np.concatenate([np.zeros(0, np.int64), *found])
-            which = np.repeat(np.arange(len(wanted)), [len(part) for part in found])
-        else:
-            sieve = np.zeros(1 << 16, np.bool_)
-            sieve[wanted.astype(np.uint16)] = True
-            places = np.flatnonzero(sieve[terms.astype(np.uint16)])
-            order = np.argsort(wanted)
-            which = order[np.searchsorted(wanted, terms[places], sorter=order) % len(wanted)]
-            exact = wanted[which] == terms[places]
-            places, which = places[exact], which[exact]
-        size = max(len(self._keys), 1)
-        rows = np.searchsorted(self._ends[: len(self._keys)], places, side="right")
+        self._queries += 1
+        unsorted = self._used - len(self._sorted)
+        if self._queries > _QUERIES_BEFORE_SORTING and unsorted > max(_FEW_TERMS, self._used // 16):
+            self._sort()
+        wanted, size = np.array(term_ids, np.uint32), max(len(self._keys), 1)
+        which, rows = map(
+            np.concatenate, zip(self._look_up(wanted), self._scan(wanted), strict=True)
+        )
         pairs, counts = np.unique((which * size + rows)[self._live[rows]], return_counts=True)
         which, rows = np.divmod(pairs, size)
-        total = int(self._lengths.sum())
-        lengths = self._lengths[rows]
+        total, lengths = int(self._lengths.sum()), self._lengths[rows]
         return Postings(len(self.rows), total, self._keys, self.rows, which, rows, counts, lengths)
 
     def nearest(self, vector: Floats) -> Iterator[tuple[str, float]]:
@@ -110,6 +111,35 @@ class Table:
             scores[start : start + _BLOCK] = block.astype(np.float32) @ vector
         rows = np.flatnonzero(self._scales)
         return best_first(self._keys, rows, scores[rows] * self._scales[rows])
+
+    def _sort(self) -> None:
+        ends = self._ends[: len(self._keys)]
+        self._sorted = np.repeat(np.arange(len(ends), dtype=np.uint64), np.diff(ends, prepend=0))
+        self._sorted |= self._terms[: self._used].astype(np.uint64) << 32
+        self._sorted.sort()
+
+    def _look_up(self, wanted: NDArray[np.uint32]) -> tuple[Numbers, Numbers]:
+        """For each occurrence among the sorted terms, its place in `wanted` and its row."""
+        lowest = wanted.astype(np.uint64) << 32
+        starts, ends = np.searchsorted(self._sorted, [lowest, lowest | _ROW_BITS])
+        found = np.concatenate(
+            [lowest[:0], *(self._sorted[a:b] for a, b in zip(starts, ends, strict=True))]
+        )
+        return np.repeat(np.arange(len(wanted)), ends - starts), (found & _ROW_BITS).astype(
+            np.int64
+        )
+
+    def _scan(self, wanted: NDArray[np.uint32]) -> tuple[Numbers, Numbers]:
+        """The same for the terms added since the last sort."""
+        terms = self._terms[len(self._sorted) : self._used]
+        sieve = np.zeros(1 << 16, np.bool_)
+        sieve[wanted.astype(np.uint16)] = True
+        places = np.flatnonzero(sieve[terms.astype(np.uint16)])
+        order = np.argsort(wanted)
+        which = order[np.searchsorted(wanted, terms[places], sorter=order) % max(len(wanted), 1)]
+        exact = wanted[which] == terms[places]
+        places = places[exact] + len(self._sorted)
+        return which[exact], np.searchsorted(self._ends[: len(self._keys)], places, side="right")
 
 
 def best_first(
