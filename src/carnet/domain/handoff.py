@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from carnet.domain.scope import PROJECT
+
 
 @dataclass(frozen=True, slots=True)
 class Handoff:
@@ -22,7 +24,46 @@ class Handoff:
     by_person: bool = False
     automatic: bool = False
     branch: str | None = None
-    worktree: str | None = None
+    worktree: str | None = None  # This and the sessions are hashes: they are only compared.
     session: str | None = None
+    in_progress: bool = False  # Its session had not ended when it was written.
     claimed_at: datetime | None = None
     claimed_by: str | None = None
+    claiming_session: str | None = None
+
+    @property
+    def whole_text(self) -> str:
+        """Every part as one text, with what is still to do near the top."""
+        lists = {"Pending": self.pending, "Completed": self.completed, "Decisions": self.decisions}
+        parts = [
+            self.text,
+            self.goal and f"Goal: {self.goal}",
+            *("\n- ".join((f"{name}:", *items)) for name, items in lists.items() if items),
+            f"Files: {', '.join(self.files)}" if self.files else "",
+            self.context and f"Context: {self.context}",
+        ]
+        return "\n".join(filter(None, parts))
+
+    def state_at(self, moment: datetime) -> str:
+        return "expired" if moment >= self.expires_at else "claimed" if self.claimed_at else "open"
+
+
+@dataclass(frozen=True, slots=True)
+class HandoffNote(Handoff):
+    """A handoff as a read finds it. Its `text` is the whole note."""
+
+    scope: str = PROJECT
+    state: str = "open"  # Or "claimed", "expired", "deleted", and "waiting" in a sandbox's inbox.
+    reviewed: bool = False  # Handoffs skip review.
+    flags: tuple[str, ...] = ()
+    notice: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    """What a session's transcript says it did, oldest first. Nothing in it is guarded yet."""
+
+    requests: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()  # Those that it changed.
+    pending: tuple[str, ...] = ()  # The open items of its last plan.
+    reply: str = ""  # Its last words.
