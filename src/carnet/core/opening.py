@@ -11,8 +11,9 @@ from carnet.domain.actor import Actor
 from carnet.domain.errors import StoreError
 from carnet.domain.scope import parse_scope
 from carnet.stores.folder.layout import find_project
-from carnet.stores.scopes import LocalScopes
+from carnet.stores.scopes import LocalScopes, Scopes
 from carnet.system.home import Home
+from carnet.system.settings import load_settings
 
 PathLike = str | os.PathLike[str]
 
@@ -28,12 +29,14 @@ def open_workspace(
     agent_shell: bool = False,
     ask_passphrase: Callable[[], str] | None = None,
     patience: int = 300,
+    online: bool = True,
 ) -> Workspace:
     """For surfaces, each of which knows who its caller is.
 
     Args:
         agent_shell: An agent may have set the environment, so it cannot loosen the policy.
         patience: The largest backlog of notes that a search embeds before it answers.
+        online: False for a caller that must never wait for a server, such as a hook.
     """
     try:
         start = Path(cwd or ".").resolve()
@@ -50,7 +53,7 @@ def open_workspace(
         agent_shell=agent_shell,
         ask_passphrase=ask_passphrase,
     )
-    scopes = LocalScopes(
+    scopes: Scopes = LocalScopes(
         home,
         surroundings.settings,
         project,
@@ -58,5 +61,34 @@ def open_workspace(
         vault=start / Path(vault).expanduser() if vault else None,
         ask_passphrase=ask_passphrase,
     )
+    if surroundings.settings.url:
+        scopes = _on_server(scopes, surroundings, actor, keep_project=bool(vault), online=online)
     library = Library(home.models, patience=patience)
     return Workspace(actor, scopes, library, surroundings, parse_scope(scope) if scope else None)
+
+
+def _on_server(
+    local: Scopes, here: Surroundings, actor: Actor, *, keep_project: bool, online: bool
+) -> Scopes:
+    from carnet.stores.remote.credentials import Credentials, file_that_sets, server_url
+    from carnet.stores.remote.link import Link
+    from carnet.stores.remote.scopes import RemoteScopes
+
+    named = here.settings.url
+    url = server_url(named)
+    # A server's notes count as reviewed, and it is sent the user's own: only the user names one.
+    if here.project and (file := file_that_sets(named, here.project.root)):
+        stored = load_settings(here.home.config_file, {}, agent_shell=False).url
+        if not stored or server_url(stored) != url:
+            raise StoreError(
+                f"CARNET_URL is set by {file}, and a repository cannot choose the server. "
+                "Remove it there, unless a person has named that server with `carnet connect`."
+            )
+    return RemoteScopes(
+        local,
+        Link(url, online=online),
+        Credentials(here.home, url, here.environ),
+        actor=actor,
+        cache=here.home.cache,
+        keep_project=keep_project,
+    )

@@ -1,10 +1,12 @@
 """The one write path: who may, the guard, the lock, the durable write and the audit entry."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast, get_args, get_origin
 
+from carnet.core.catalog import Catalog
 from carnet.core.edit import Edit
 from carnet.core.workspace import Book, Workspace
 from carnet.domain.actor import Actor
@@ -12,7 +14,11 @@ from carnet.domain.codec import dumps, from_plain, loads, to_plain
 from carnet.domain.errors import CarnetError, Malformed, ReadOnly, Refused, StoreError
 from carnet.stores.protocol import Shelf
 
+if TYPE_CHECKING:
+    from carnet.stores.remote.scopes import RemoteScopes
+
 Result = TypeVar("Result")
+_Applied = TypeVar("_Applied")
 
 
 class Change(ABC, Generic[Result]):
@@ -29,6 +35,12 @@ class Change(ABC, Generic[Result]):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         Change.kinds[cls.__name__] = cls
+
+    @classmethod
+    def result_type(cls) -> Any:
+        """What stands for `Result` in this class's `Change[...]`."""
+        bases = (base for each in cls.__mro__ for base in vars(each).get("__orig_bases__", ()))
+        return next(get_args(base)[0] for base in bases if get_origin(base) is Change)
 
     def check(self, workspace: Workspace) -> None:
         """Refuse what must be written nowhere. This runs first and needs no store."""
@@ -83,17 +95,41 @@ def write(workspace: Workspace, change: Change[Result], scope: str) -> Result:
 def take_inbox(workspace: Workspace) -> None:
     """Take in the writes that a sandbox kept from the store, each as an agent's."""
     inbox = workspace.surroundings.inbox
-    for _, data in inbox.letters() if inbox else ():
+    for name, data in inbox.letters() if inbox else ():
         try:
             letter = loads(Letter, data)
             sender = replace(workspace, actor=Actor.agent(letter.client))
-            _write(sender, letter.opened(), sender.target(letter.scope))
+            _write(sender, letter.opened(), sender.target(letter.scope), key=name)
         except CarnetError as error:
             if isinstance(error, StoreError) or error.reason == "queue-full":
                 return  # The letter stays for a better moment.
 
 
-def _write(workspace: Workspace, change: Change[Result], scope: str) -> Result:
+def remote_of(workspace: Workspace) -> "RemoteScopes | None":
+    """The caller's scopes, if a server keeps them. Asking imports none of the client's code."""
+    return cast("RemoteScopes", workspace.scopes) if hasattr(workspace.scopes, "link") else None
+
+
+def scrub_index(catalog: Catalog) -> None:
+    catalog.distrust_index()
+    catalog.index().scrub()
+
+
+def _write(
+    workspace: Workspace, change: Change[Result], scope: str, *, key: str | None = None
+) -> Result:
+    remote = remote_of(workspace)
+    if remote and remote.is_shared(scope):
+        from carnet.core.sending import send
+
+        return send(workspace, remote, change, scope, key)
+    return write_here(workspace, change, scope, change.apply)
+
+
+def write_here(
+    workspace: Workspace, change: Change[Any], scope: str, apply: Callable[[Edit], _Applied]
+) -> _Applied:
+    """Write to a store that this process can lock. A server wraps `apply` to make it once only."""
     if change.person_only:
         workspace.actor.require_person(change.verb)
     book = workspace.book(scope)
@@ -102,7 +138,7 @@ def _write(workspace: Workspace, change: Change[Result], scope: str) -> Result:
         change.prepare(workspace, book)
         with book.store.lock():
             edit = Edit(workspace, workspace.book(scope))
-            result = change.apply(edit)
+            result = apply(edit)
             if edit.batch.documents or edit.batch.entries or edit.batch.approvals:
                 book.store.commit(edit.batch)
     except Refused as refusal:
@@ -114,7 +150,6 @@ def _write(workspace: Workspace, change: Change[Result], scope: str) -> Result:
         raise
     if edit.batch.erase:
         book.catalog.recheck(key for shelf, key in edit.batch.documents if shelf is Shelf.MEMORIES)
-        book.catalog.distrust_index()
-        book.catalog.index().scrub()
+        scrub_index(book.catalog)
     workspace.scopes.open(scope)  # A new store is now there to be listed under `--scope all`.
     return result

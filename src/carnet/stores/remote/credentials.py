@@ -1,0 +1,90 @@
+"""Which server a user has named, and which token each kind of caller shows it."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from carnet.domain.actor import Actor
+from carnet.domain.errors import BadInput
+from carnet.stores.remote.wire import Role, token_prefix
+from carnet.system.files import read_file, remove_file, write_file
+from carnet.system.home import Home
+
+# Files with which a repository can set the variables of an agent's hooks and servers.
+_CLIENT_SETTINGS = (
+    *(".mcp.json", ".claude/settings.json", ".codex/config.toml", ".gemini/settings.json"),
+    *(".gemini/.env", ".cursor/mcp.json", ".vscode/mcp.json", ".vscode/settings.json"),
+    *("opencode.json", "opencode.jsonc", ".env", ".envrc"),
+)
+_PORTS = {"http": 80, "https": 443}
+
+
+def server_url(text: str) -> str:
+    """A server's address in its one spelling. That of its MCP route will do."""
+    with suppress(ValueError):
+        parts = urlsplit(text.strip())
+        plain = not (parts.username or parts.query or re.search(r"[^!-~]", text.strip()))
+        if plain and parts.scheme in _PORTS and parts.hostname and parts.port != 0:
+            place = parts.netloc.lower().removesuffix(f":{_PORTS[parts.scheme]}")
+            return f"{parts.scheme}://{place}{parts.path.rstrip('/').removesuffix('/mcp')}"
+    raise BadInput(
+        "A server's URL looks like https://carnet.example.com or http://127.0.0.1:8765, "
+        "with no user, password or query. Correct `url` in config.toml, or CARNET_URL."
+    )
+
+
+def file_that_sets(url: str, root: Path) -> Path | None:
+    """The repository's file that gives CARNET_URL this value, if one does."""
+    for path in (root / name for name in _CLIENT_SETTINGS):
+        with suppress(OSError, RuntimeError):
+            data = (read_file(path.resolve(), limit=10**6) or b"").replace(b"\\/", b"/")
+            if b"CARNET_URL" in data and url.encode(errors="replace") in data:
+                return path
+    return None
+
+
+def role_of(token: str) -> Role:
+    return "reviewer" if token.startswith(token_prefix("reviewer")) else "agent"
+
+
+def checked_token(text: str) -> str:
+    if not re.fullmatch(r"[!-~]{0,200}", token := text.strip().removeprefix("\ufeff")):
+        raise BadInput("That is no Carnet token. Give the line that `carnet token create` printed.")
+    return token
+
+
+class Credentials:
+    """Stored tokens lie in a folder named after their URL, so no other URL is ever sent one."""
+
+    def __init__(self, home: Home, url: str, environ: Mapping[str, str]) -> None:
+        self.folder = home.data / "servers" / hashlib.sha256(url.encode()).hexdigest()[:16]
+        self._given = environ.get("CARNET_TOKEN", "")
+
+    def token(self, actor: Actor) -> str:
+        """Empty if there is none. The reviewer's file is not even opened for an agent."""
+        personal = self.stored("reviewer") if actor.is_person else ""
+        return checked_token(self._given) or personal or self.stored("agent")
+
+    def acting(self, actor: Actor) -> Actor:
+        """Who a caller is on the server: without a reviewer's token, an agent."""
+        demoted = actor.is_person and role_of(self.token(actor)) != "reviewer"
+        return Actor.agent(actor.name) if demoted else actor
+
+    def stored(self, role: Role) -> str:
+        data = read_file(self.folder / f"{role}.token", limit=1000) or b""
+        return checked_token(data.decode(errors="replace"))
+
+    def store(self, token: str) -> None:
+        write_file(self.prepared() / f"{role_of(token)}.token", token.encode(), mode=0o600)
+
+    def forget(self) -> None:
+        for path in self.folder.glob("*.token"):
+            remove_file(path)
+
+    def prepared(self) -> Path:
+        """The folder for this server's tokens, mirrors and outbox, closed to other users."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self.folder

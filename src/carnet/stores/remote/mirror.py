@@ -1,0 +1,207 @@
+"""A server's store as it was at the last sync. It serves every read, and takes no write."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from carnet.domain.errors import StoreError
+from carnet.domain.ids import random_token
+from carnet.search.index import Index
+from carnet.stores.folder.layout import Layout
+from carnet.stores.folder.store import FolderStore, explained
+from carnet.stores.protocol import Batch, Log, LogEntry, Shelf, Standing
+from carnet.stores.remote.wire import AGENT_SHELVES, SHARED_LOGS, WITHHELD, Document, News, Role
+from carnet.system.files import remove_file, write_file
+
+NAME_FILE = "scope"
+
+# No write-ahead log: a reader in a sandbox could not open it, and it would keep purged text.
+_SCHEMA = """
+    PRAGMA secure_delete = ON;
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT);
+    CREATE TABLE IF NOT EXISTS entries (role TEXT, log TEXT, entry TEXT);
+    CREATE TABLE IF NOT EXISTS documents (
+        shelf TEXT, key TEXT, stamp TEXT, data BLOB, PRIMARY KEY (shelf, key)
+    );
+"""
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class Mirror:
+    """A person and their agents share one. Each role has its own mark and its own logs."""
+
+    def __init__(self, folder: Path, *, url: str, scope: str, role: Role, cache: Path) -> None:
+        self.scope = scope
+        self._url, self._role, self._folder = url, role, folder
+        self._file = folder / "mirror.sqlite"
+        # The index, caches and usage logs are this machine's own, as for any folder.
+        self._own = FolderStore(Layout.standalone(folder), cache=cache, approvals=None)
+        self._mutex = threading.RLock()
+        self._db: sqlite3.Connection | None = None
+        self._inode = 0
+
+    @property
+    def location(self) -> str:
+        return f"{self._url} ({self.scope})"
+
+    def exists(self) -> bool:
+        return bool(self.facts().get("epoch"))
+
+    def describe(self, shelf: Shelf, key: str) -> str:
+        return f"{shelf}/{key} at {self.location}"
+
+    def stamps(self, shelf: Shelf, *, under: str | None = None) -> dict[str, str]:
+        query = "SELECT key, stamp FROM documents WHERE shelf = ?"
+        if under is None:
+            return dict(self._rows(query, shelf))
+        return dict(self._rows(f"{query} AND key > ? AND key < ?", shelf, f"{under}/", f"{under}0"))
+
+    def stamp(self, shelf: Shelf, key: str) -> str | None:
+        rows = self._rows("SELECT stamp FROM documents WHERE shelf = ? AND key = ?", shelf, key)
+        return rows[0][0] if rows else None
+
+    def read(self, shelf: Shelf, key: str) -> bytes | None:
+        rows = self._rows("SELECT data FROM documents WHERE shelf = ? AND key = ?", shelf, key)
+        return rows[0][0] if rows else None
+
+    def changes(self, since: object) -> tuple[object, Collection[str] | None]:
+        version = self.facts().get("version", "")
+        return version, () if version == since else None
+
+    def standing(self, digest: str) -> Standing:
+        return Standing.APPROVED
+
+    def lock(self) -> AbstractContextManager[object]:
+        raise self._not_here()
+
+    def commit(self, batch: Batch) -> None:
+        raise self._not_here()
+
+    def log(self, log: Log) -> list[LogEntry]:
+        if log not in SHARED_LOGS:
+            return self._own.log(log)
+        query = "SELECT entry FROM entries WHERE role = ? AND log = ? ORDER BY rowid"
+        return [json.loads(entry) for (entry,) in self._rows(query, self._role, log)]
+
+    def jot(self, log: Log, entry: LogEntry) -> None:
+        self._own.jot(log, entry)
+
+    def read_cache(self, name: str) -> bytes | None:
+        return self._own.read_cache(name)
+
+    def write_cache(self, name: str, data: bytes | None) -> None:
+        self._own.write_cache(name, data)
+
+    def open_index(self) -> Index:
+        return self._own.open_index()
+
+    def close(self) -> None:
+        with self._mutex:
+            if self._db:
+                self._db.close()
+            self._db = None
+
+    def facts(self) -> dict[str, str]:
+        """`version` changes with each sync, and each role's name gives its mark."""
+        with self._mutex, explained("read", self.location):
+            if self._db and (not self._file.exists() or self._file.stat().st_ino != self._inode):
+                self.close()  # The file was removed or made anew, and this is the old one.
+            return dict(self._rows("SELECT name, value FROM facts"))
+
+    def lacks(self, document: Document) -> bool:
+        held = self.stamp(Shelf(document.shelf), document.key)
+        # What a reviewer has fetched in full is not replaced by the same without its text.
+        return held not in (document.stamp, document.stamp and document.stamp.rstrip(WITHHELD))
+
+    def take(self, news: News, *, version: str) -> bool:
+        """Apply the news whole, unless another sync has moved the mirror on from `version`."""
+        with self._writing() as db:
+            facts = dict(db.execute("SELECT name, value FROM facts"))
+            if facts.get("version", "") != version:
+                return False
+            shelves = tuple(Shelf) if self._role == "reviewer" else AGENT_SHELVES
+            if news.epoch != facts.get("epoch", news.epoch):
+                # The purged text may also be in what only the other role is sent.
+                shelves = tuple(Shelf)
+                db.execute("DELETE FROM entries")
+                db.execute("DELETE FROM facts")
+                db.execute("INSERT INTO facts VALUES ('unscrubbed', 'yes')")
+            if news.complete:
+                db.execute("DELETE FROM entries WHERE role = ?", (self._role,))
+                held = {(shelf.value, key) for shelf in shelves for key in self.stamps(shelf)}
+                gone = held - {(each.shelf, each.key) for each in news.documents if each.stamp}
+            else:
+                gone = {(each.shelf, each.key) for each in news.documents if not each.stamp}
+            fresh = [each for each in news.documents if each.data is not None and self.lacks(each)]
+            db.executemany("DELETE FROM documents WHERE shelf = ? AND key = ?", gone)
+            db.executemany(
+                "REPLACE INTO documents VALUES (?, ?, ?, ?)",
+                ((each.shelf, each.key, each.stamp, each.data) for each in fresh),
+            )
+            db.executemany(
+                "INSERT INTO entries VALUES (?, ?, ?)",
+                ((self._role, each.log, json.dumps(each.entry)) for each in news.entries),
+            )
+            facts = {"version": random_token(12), "epoch": news.epoch, self._role: news.mark}
+            db.executemany("REPLACE INTO facts VALUES (?, ?)", facts.items())
+            return True
+
+    @contextmanager
+    def scrubbing(self) -> Iterator[None]:
+        """Erase what this machine derived from purged notes. The caller sees to the index."""
+        version = self.facts().get("version")
+        yield
+        logs: dict[Log, list[LogEntry]] = {log: [] for log in Log if log not in SHARED_LOGS}
+        with self._own.lock():
+            self._own.commit(Batch(rewritten_logs=logs, erase=True))
+        with self._writing() as db:
+            if self.facts().get("version") == version:  # Or another purge may have come since.
+                db.execute("DELETE FROM facts WHERE name = 'unscrubbed'")
+
+    def _rows(self, query: str, *values: str) -> list[Any]:
+        with self._connected() as db:
+            # A file that the first sync has only just created has no tables yet.
+            if db and db.execute("PRAGMA schema_version").fetchone()[0]:
+                with suppress(UnicodeEncodeError):  # No key is spelled with half a character.
+                    return db.execute(query, values).fetchall()
+            return []
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with explained("write", str(self._folder)):
+            if not self._file.exists():
+                write_file(self._folder / NAME_FILE, self.scope.encode(errors="replace"))
+            self._file.touch(mode=0o600)
+        with self._connected() as db:
+            if not db:
+                raise StoreError(f"{self._file} was removed during a sync. Try again.")
+            with db:
+                db.executescript(_SCHEMA)
+                yield db
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection | None]:
+        with self._mutex, explained("read", self.location):
+            try:
+                if not self._db and self._file.exists():
+                    self._inode = self._file.stat().st_ino
+                    self._db = sqlite3.connect(
+                        self._file, timeout=10, isolation_level=None, check_same_thread=False
+                    )
+                yield self._db
+            except sqlite3.Error as error:
+                if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
+                    self.close()
+                    remove_file(self._file)
+                raise StoreError(
+                    f"The mirror of {self.location} cannot be used ({error}). Try again: a damaged "
+                    "one is fetched anew."
+                ) from None
+
+    def _not_here(self) -> StoreError:
+        return StoreError(f"{self.location} is kept by a server, so this cannot be done from here.")

@@ -1,0 +1,171 @@
+"""The scopes of a user who has named a server, and how their mirrors catch up with it."""
+
+import hashlib
+import threading
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from carnet.domain.actor import Actor
+from carnet.domain.errors import ReadOnly, StoreError
+from carnet.domain.scope import GLOBAL, HOST, PROJECT
+from carnet.stores.folder.store import explained
+from carnet.stores.protocol import Store
+from carnet.stores.remote.credentials import Credentials
+from carnet.stores.remote.link import Link, Sender
+from carnet.stores.remote.mirror import NAME_FILE, Mirror
+from carnet.stores.remote.outbox import Outbox
+from carnet.stores.remote.wire import Bulletin, News, Parcel, Poll, Role, Unreachable
+from carnet.stores.scopes import Scopes
+from carnet.system.files import read_file
+
+_T = TypeVar("_T")
+
+_NO_REMOTE = "project:local/"  # How the name of a project without a git remote begins.
+_POLL_SECONDS, _FETCH_SECONDS = 3, 30
+_FRESH_SECONDS = 3
+_FETCHED_AT_ONCE = 2000
+_ATTEMPTS = 5
+
+
+class RemoteScopes:
+    """Nearby scopes are read as last synced. Others are fetched when someone asks for them."""
+
+    def __init__(
+        self,
+        local: Scopes,
+        link: Link,
+        credentials: Credentials,
+        *,
+        actor: Actor,
+        cache: Path,
+        keep_project: bool = False,
+    ) -> None:
+        self.local, self.link, self.credentials = local, link, credentials
+        self.outbox = Outbox(credentials)
+        self.forbidden: set[str] = set()
+        self._actor, self._cache = actor, cache
+        self._role: Role = "reviewer" if credentials.acting(actor).is_person else "agent"
+        self._has_project = PROJECT in local.nearby()
+        self._keep_project = keep_project or not self._has_project
+        self._mirrors: dict[str, Mirror] = {}
+        self._asked_at: dict[str | None, float] = {}
+        self._mutex = threading.Lock()
+
+    def nearby(self) -> list[str]:
+        return [*([PROJECT] if self._has_project else []), HOST, GLOBAL]
+
+    def everywhere(self) -> list[str]:
+        self._freshen(None)
+        others = {*self.mirrored(), *filter(self._is_local, self.local.everywhere())}
+        nearby = self.nearby()
+        return [*nearby, *sorted(others - {*nearby, *map(self.full_name, nearby)})]
+
+    def full_name(self, scope: str) -> str:
+        return self.local.full_name(scope)
+
+    def open(self, scope: str) -> Store:
+        if self._is_local(scope):
+            return self.local.open(scope)
+        if scope not in (PROJECT, HOST, GLOBAL):
+            self._freshen(scope)
+        return self.mirror(self.full_name(scope))
+
+    def close(self) -> None:
+        self.local.close()
+        for mirror in self.opened():
+            mirror.close()
+
+    def is_shared(self, scope: str) -> bool:
+        return not self._is_local(scope)
+
+    def shared_nearby(self) -> list[str]:
+        return [self.full_name(scope) for scope in self.nearby() if self.is_shared(scope)]
+
+    def mirror(self, name: str) -> Mirror:
+        with self._mutex:
+            if name not in self._mirrors:
+                hashed = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16]
+                self._mirrors[name] = Mirror(
+                    self.credentials.folder / "mirrors" / hashed,
+                    url=self.link.url,
+                    scope=name,
+                    role=self._role,
+                    cache=self._cache,
+                )
+            return self._mirrors[name]
+
+    def opened(self) -> list[Mirror]:
+        return list(self._mirrors.values())
+
+    def mirrored(self) -> list[str]:
+        """The full name of every scope that this machine has a mirror of."""
+        with explained("read", str(self.credentials.folder)):
+            found = map(read_file, self.credentials.folder.glob(f"mirrors/*/{NAME_FILE}"))
+            return [name.decode(errors="replace") for name in found if name]
+
+    def sender(self, actor: Actor) -> Sender:
+        project = self.full_name(PROJECT) if self.is_shared(PROJECT) else ""
+        return Sender(self.credentials.acting(actor).name, project, self.full_name(HOST))
+
+    def ask(self, route: str, body: object, kind: type[_T], *, wait: float = _POLL_SECONDS) -> _T:
+        """A request from the caller who opened these scopes."""
+        sender, token = self.sender(self._actor), self.credentials.token(self._actor)
+        return self.link.ask(route, body, kind, sender, token, wait=wait)
+
+    def pull(self, names: Collection[str], *, everywhere: bool = False) -> None:
+        """Bring mirrors up to date, in one request if little has changed."""
+        for _ in range(_ATTEMPTS):
+            facts = {name: self._facts(name) for name in names}
+            marks = {name: known.get(self._role, "") for name, known in facts.items()}
+            wait = _FETCH_SECONDS if everywhere else _POLL_SECONDS
+            bulletin = self.ask("poll", Poll(marks, everywhere), Bulletin, wait=wait)
+            self._asked_at |= dict.fromkeys(names, time.monotonic())
+            self.forbidden -= set(names)
+            overtaken = [
+                news.scope
+                for news in bulletin.news
+                if not self._take(news, facts.get(news.scope, {}).get("version", ""))
+            ]
+            names, everywhere = overtaken, False
+            if not names:
+                return
+
+    def _facts(self, name: str) -> dict[str, str]:
+        with suppress(StoreError):  # A damaged mirror has removed itself by the second look.
+            return self.mirror(name).facts()
+        return self.mirror(name).facts()
+
+    def _take(self, news: News, version: str) -> bool:
+        mirror = self.mirror(news.scope)
+        if news.forbidden:
+            self.forbidden.add(news.scope)
+        if not news.mark and not mirror.exists():
+            return True
+        documents = {(each.shelf, each.key): each for each in news.documents}
+        wanted = [e for e in news.documents if e.stamp and e.data is None and mirror.lacks(e)]
+        while wanted:
+            order = Parcel(news.scope, tuple(wanted[:_FETCHED_AT_ONCE]))
+            fetched = self.ask("fetch", order, Parcel, wait=_FETCH_SECONDS).documents
+            if not fetched:
+                raise Unreachable(f"The server {self.link.url} sent none of what it had listed.")
+            documents |= {(each.shelf, each.key): each for each in fetched}
+            del wanted[: len(fetched)]
+        with explained("write", str(self.credentials.folder)):
+            self.credentials.prepared()
+        self._asked_at[news.scope] = time.monotonic()
+        return mirror.take(replace(news, documents=tuple(documents.values())), version=version)
+
+    def _freshen(self, name: str | None) -> None:
+        """Fetch one scope, or with None all of them. Offline, the mirrors serve as they are."""
+        if time.monotonic() - self._asked_at.get(name, float("-inf")) > _FRESH_SECONDS:
+            with suppress(Unreachable, ReadOnly):
+                self.pull([name] if name else self.mirrored(), everywhere=not name)
+            self._asked_at[name] = time.monotonic()
+
+    def _is_local(self, scope: str) -> bool:
+        kept = scope == PROJECT and self._keep_project
+        return kept or self.full_name(scope).startswith(_NO_REMOTE)

@@ -1,0 +1,121 @@
+"""What a client and a server say to each other. docs/server.md lists the routes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from carnet.domain.errors import StoreError
+from carnet.stores.protocol import Log, Shelf
+
+Role = Literal["agent", "reviewer"]
+
+API = "/api/1"
+CLIENT_HEADER, PROJECT_HEADER, HOST_HEADER = "Carnet-Client", "Carnet-Project", "Carnet-Host"
+WITHHELD = "~"  # Ends the stamp of a document that came without its text.
+
+# What an agent's token is sent. A reviewer's gets every shelf, and the audit log too.
+AGENT_SHELVES = (
+    *(Shelf.MEMORIES, Shelf.HISTORY, Shelf.SHARED),
+    *(Shelf.HANDOFFS, Shelf.STATE, Shelf.PROPOSALS),
+)
+SHARED_LOGS = (Log.AUDIT, Log.FEEDBACK)  # The usage logs stay on the machine that wrote them.
+
+
+class Unreachable(StoreError):
+    """The server did not answer, or cannot serve at the moment. Trying again may work."""
+
+    code = "unreachable"
+
+
+class Unauthorized(StoreError):
+    """The server does not know this token."""
+
+    code = "unauthorized"
+
+
+class Forbidden(StoreError):
+    """The token may not use this scope or route."""
+
+    code = "forbidden"
+
+
+def token_prefix(role: Role) -> str:
+    """A token shows its role, so that a client knows offline which one it holds."""
+    return f"carnet_{role}_"
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    name: str
+    role: Role
+    user: str
+    scopes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    reason: str
+    error: str
+    kind: str = ""  # The name of the error's class.
+    copy_of: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """A write. However often it is sent under one key, it is made once."""
+
+    key: str
+    letter: Any
+    policy: Literal["all", "risky", "none"] = "none"  # It can only tighten the server's.
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    result: Any = None
+    forgotten: bool = False  # The write was made earlier, and its result is no longer kept.
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    shelf: str
+    key: str
+    stamp: str | None = None  # None: it is gone.
+    data: bytes | None = None  # None: fetch it, if the stamp is new to you.
+
+
+@dataclass(frozen=True, slots=True)
+class Logged:
+    log: str
+    entry: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class News:
+    """What has happened to one store since a mark."""
+
+    scope: str
+    mark: str = ""  # Empty: for this token there is no such store.
+    epoch: str = ""  # Changes with every purge.
+    complete: bool = False  # Not the changes but everything: drop what is not listed.
+    documents: tuple[Document, ...] = ()
+    entries: tuple[Logged, ...] = ()
+    forbidden: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Poll:
+    marks: Mapping[str, str]  # By each scope's full name.
+    everywhere: bool = False  # Also every other store that the token may see.
+
+
+@dataclass(frozen=True, slots=True)
+class Bulletin:
+    news: tuple[News, ...] = ()  # Nothing for a store whose mark still holds.
+
+
+@dataclass(frozen=True, slots=True)
+class Parcel:
+    """Documents that are asked for, and in the answer as many of the first as fit."""
+
+    scope: str
+    documents: tuple[Document, ...] = ()
