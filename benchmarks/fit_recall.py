@@ -56,7 +56,7 @@ def gather(encoder: Encoder | None, names: tuple[str, ...]) -> list[Prompt]:
     for store in STORE_WEIGHTS:
         for row, sources in (*cases("coding", store, encoder), *cases("tuning", store, encoder)):
             query = parse_query(row["text"])
-            matcher = Matcher(query, sources, encoder)
+            matcher = Matcher(query, sources, encoder, most_tokens=recall.PROMPT_TOKENS)
             matches = sorted(matcher.take(recall.CANDIDATES) or [], key=relevance, reverse=True)
             shared = recall.prompt_signals(query, matcher, ())
             named = [shared | recall.note_signals(m) for m in matches]

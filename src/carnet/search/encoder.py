@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _WINDOW = 126
 _OVERLAP = 16
-_MOST_WINDOWS = 16
+_MOST_TOKENS = 1500
 _MOST_CHARACTERS = 8000
 
 
@@ -55,13 +55,13 @@ class Encoder:
         self.width: int = self._run([]).shape[1]
         self._token_size = token_size(self.width)
 
-    def encode(self, text: str, *, windows: int = _MOST_WINDOWS) -> "Encoded":
-        """Encode a text in overlapping windows. If it needs more, its middle is left out."""
+    def encode(self, text: str, *, most_tokens: int = _MOST_TOKENS) -> "Encoded":
+        """Encode a text in overlapping windows. Past `most_tokens`, its middle is left out."""
         text = text[:_MOST_CHARACTERS].encode(errors="replace").decode()
         ids = self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
-        room = windows * (_WINDOW - _OVERLAP) + _OVERLAP
-        if len(ids) > room:
-            ids = ids[: room - room // 3] + ids[-(room // 3) :]
+        if len(ids) > most_tokens:
+            tail = most_tokens // 3
+            ids = ids[: most_tokens - tail] + ids[-tail:]
         return self._encode_recent(tuple(ids))
 
     def embed(self, document: "Document") -> Embedding:
@@ -73,7 +73,7 @@ class Encoder:
         text = labels = self.encode(document.text)
         tokens = [text.tokens]
         if extra := telling_labels(document.labels, document.text):
-            labels = self.encode(extra, windows=1)
+            labels = self.encode(extra, most_tokens=_WINDOW)
             tokens.append(labels.tokens)
         rows = np.concatenate([labels.pooled[None], *tokens])
         return Embedding(pack_pooled(text.pooled), pack_tokens(rows))

@@ -26,7 +26,6 @@ Place = tuple[int, str]  # A source's number and a key in it.
 # BM25. Notes are short, and a longer one is seldom a wordier way to say the same.
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.3
 _STOP_WEIGHT = 0.15
-_QUERY_WINDOWS = 1
 _USUAL_SENSE = 0.7
 # Rarity is counted as if the store had this many more notes, or in a tiny one no word is rare.
 _IMAGINED_NOTES = 50
@@ -97,7 +96,9 @@ class WordScores:
 class Matcher:
     """One query's candidates, a round at a time, the likeliest first."""
 
-    def __init__(self, query: Query, sources: Sequence[Source], encoder: Encoder | None) -> None:
+    def __init__(
+        self, query: Query, sources: Sequence[Source], encoder: Encoder | None, *, most_tokens: int
+    ) -> None:
         self._query, self._sources = query, sources
         self._words = WordScores(query.terms, sources)
         self.documents = self._words.documents
@@ -108,7 +109,7 @@ class Matcher:
         self.pooled: Floats | None = None
         self.letters_per_token = 0.0
         if self._encoder:
-            self._encoded = self._encoder.encode(query.text, windows=_QUERY_WINDOWS)
+            self._encoded = self._encoder.encode(query.text, most_tokens=most_tokens)
             self._weigh_tokens()
             self.pooled = self._encoded.pooled
             # Weighted like the ranking, this finds better candidates than the plain average.

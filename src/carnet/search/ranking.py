@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from carnet.search.encoder import Encoder
     from carnet.search.matching import Match
 
+_QUERY_TOKENS = 126
 _FIRST_ROUND = 32
 # With no word in common, a query must come this close to some note, or it finds nothing.
 _LEAST_MEANING, _LEAST_MEANING_OF_GIBBERISH = 0.08, 0.35
@@ -60,7 +61,7 @@ def search(
     parsed = parse_query(query, synonyms)
     if not parsed.terms or limit <= 0:
         return []
-    matcher = Matcher(parsed, sources, encoder)
+    matcher = Matcher(parsed, sources, encoder, most_tokens=_QUERY_TOKENS)
     count = _FIRST_ROUND
     waiting = matcher.take(count) or []
     if _is_nonsense(waiting, matcher.letters_per_token):

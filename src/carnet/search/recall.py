@@ -28,6 +28,7 @@ Strictness = Literal["strict", "normal", "loose"]
 WEIGHTS_FILE = Path(__file__).with_name("recall_weights.json")
 WORD_RULE = "words"
 CANDIDATES = 16
+PROMPT_TOKENS = 64  # Twice as many double a hook's time and find no more.
 _BARS = {"strict": 0.75, "normal": 0.5, "loose": 0.3}
 _NEAR_MISSES = 3
 # A prompt on the store's own ground lifts every note's score, so followers must keep up.
@@ -73,7 +74,7 @@ def judge(
     if all(map(is_stop_term, query.terms)):
         return []
     rule = _rules().get(encoder.identity) if encoder else None
-    matcher = Matcher(query, sources, encoder if rule else None)
+    matcher = Matcher(query, sources, encoder if rule else None, most_tokens=PROMPT_TOKENS)
     matches = matcher.take(CANDIDATES) or []
     shared = prompt_signals(query, matcher, rule.direction if rule else ())
 
