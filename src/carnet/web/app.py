@@ -1,0 +1,127 @@
+"""The review page as an application, for `carnet ui` and for a shared server to mount."""
+
+from collections.abc import Awaitable, Callable, Collection
+from importlib.resources import files
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import QueryParams
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from carnet.core.carnet import Carnet
+from carnet.domain.errors import CarnetError
+from carnet.web import gate, queue
+from carnet.web.gate import token_of
+from carnet.web.notices import Notice, Notices
+from carnet.web.templating import render
+from carnet.web.visit import Visit
+
+__all__ = ["review_app", "token_of"]
+
+Handler = Callable[[Visit], Response]
+
+_VIEWS: dict[str, Handler] = {
+    "/": queue.view,
+    "/pulse": queue.pulse,
+}
+_FORMS: dict[str, Handler] = {
+    "/decide": queue.decide,
+    "/decide-many": queue.decide_many,
+    "/accept-all": queue.accept_all,
+    "/undo": queue.undo,
+}
+_STATIC = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_STATUS = {"not-found": 404, "person-required": 403, "stale": 409, "store": 503, "read-only": 503}
+_LARGEST_FORM = 500_000
+
+
+def review_app(
+    authenticate: Callable[[Request], Carnet | None], *, allowed_hosts: Collection[str]
+) -> Starlette:
+    """The page. Its links are relative, so it can be mounted under any prefix.
+
+    Args:
+        authenticate: The `Carnet` of the person whose token a request holds (see `token_of`).
+        allowed_hosts: The names under which the page is reached, with or without a port.
+    """
+    notices = Notices()
+
+    def answer(request: Request, handler: Handler, fields: QueryParams) -> Response:
+        carnet = authenticate(request)
+        if carnet is None:
+            return HTMLResponse(render("locked.html", {}), 401)
+        carnet._workspace.actor.require_person("open the review page")
+        key = gate.form_key(request)
+        if request.method == "POST" and not gate.is_same(fields.get("key"), key):
+            return _failure(request, 403, "That form is not from this page. Reload, and try again.")
+        response = handler(Visit(carnet, fields, key, notices, _is_scripted(request)))
+        gate.keep_token(request, response)
+        return response
+
+    def for_a_person(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+        async def respond(request: Request) -> Response:
+            fields = await _form(request) if request.method == "POST" else request.query_params
+            if fields is None:
+                return _failure(request, 413, "That is too much text for a note. Shorten it.")
+            try:
+                return await run_in_threadpool(answer, request, handler, fields)
+            except CarnetError as error:
+                typed = fields.get("text", "") if request.method == "POST" else ""
+                return _failure(request, _STATUS.get(error.reason, 400), str(error), typed)
+
+        return respond
+
+    def route(path: str, respond: Callable[[Request], Awaitable[Response]], method: str) -> Route:
+        async def endpoint(request: Request) -> Response:
+            if gate.is_foreign(request, allowed_hosts):
+                response: Response = PlainTextResponse("This host or origin is not allowed.", 403)
+            else:
+                response = await respond(request)
+            response.headers.update(gate.HEADERS)
+            return response
+
+        return Route(path, endpoint, methods=[method])
+
+    app = Starlette(
+        routes=[
+            *(route(path, for_a_person(view), "GET") for path, view in _VIEWS.items()),
+            *(route(path, for_a_person(form), "POST") for path, form in _FORMS.items()),
+            route("/static/{name}", _static, "GET"),
+        ]
+    )
+    app.router.redirect_slashes = False  # Its redirects are absolute, and wrong behind a proxy.
+    return app
+
+
+async def _static(request: Request) -> Response:
+    """Styles and script hold nothing private, and the page that asks for a token needs them."""
+    for file in (files("carnet.web") / "static").iterdir():
+        if file.name == request.path_params["name"]:
+            kind = _STATIC["." + file.name.rpartition(".")[2]]
+            return Response(file.read_bytes(), media_type=kind)
+    return PlainTextResponse("Not Found", 404)
+
+
+async def _form(request: Request) -> QueryParams | None:
+    """A form's fields, or None if it is too large or was cut short."""
+    body = b""
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > _LARGEST_FORM:
+                return None
+    except ClientDisconnect:
+        return None
+    return QueryParams(body.decode(errors="replace"))
+
+
+def _is_scripted(request: Request) -> bool:
+    return "x-carnet-script" in request.headers
+
+
+def _failure(request: Request, status: int, message: str, typed: str = "") -> Response:
+    if _is_scripted(request):
+        return HTMLResponse(render("notice.html", {"notice": Notice("", (message,))}), status)
+    return HTMLResponse(render("failure.html", {"message": message, "typed": typed}), status)

@@ -1,0 +1,78 @@
+"""Who gets in: the checks on Host, Origin, token and forged forms, and the browser's policy."""
+
+import hashlib
+import hmac
+from collections.abc import Collection
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",  # Under `no-referrer`, our own forms would send Origin: null.
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+
+
+def token_of(request: Request) -> str | None:
+    """The token in a request's query, or else in the page's cookie."""
+    return request.query_params.get("token") or request.cookies.get(_cookie_name(request)) or None
+
+
+def keep_token(request: Request, response: Response) -> None:
+    """Move an accepted token from the query into a cookie, so that no link has to carry it."""
+    if token := request.query_params.get("token"):
+        scheme = request.headers.get("x-forwarded-proto") or request.scope["scheme"]
+        response.set_cookie(
+            _cookie_name(request),
+            token,
+            path=None,  # The browser then takes the page's folder, whatever a proxy calls it.
+            httponly=True,
+            samesite="strict",
+            secure=scheme.startswith("https"),
+        )
+
+
+def form_key(request: Request) -> str:
+    """What each form must send back. To a cookie, a page on another port is the same site."""
+    return hmac.new((token_of(request) or "").encode(), b"carnet form", "sha256").hexdigest()
+
+
+def is_same(given: str | None, expected: str) -> bool:
+    return hmac.compare_digest((given or "").encode(), expected.encode())
+
+
+def is_foreign(request: Request, allowed_hosts: Collection[str]) -> bool:
+    """Whether a request names another host, or comes from another site's page."""
+    allowed = {_authority(name) for name in allowed_hosts}
+    host = _authority(request.headers.get("host", ""))
+    name, _, port = host.rpartition(":")
+    if host not in allowed and not (port.isdecimal() and name in allowed):
+        return True
+    if "origin" not in request.headers:
+        return False
+    origin = _authority(request.headers["origin"].partition("://")[2])
+    # A proxy may have put its own name in Host. Loopback is shared with every local server.
+    return origin != host and (origin not in allowed or origin in LOOPBACK)
+
+
+def _authority(text: str) -> str:
+    text = text.strip().lower()
+    if text.count(":") > 1 and not text.startswith("["):
+        return f"[{text}]"
+    return text.removesuffix(":443").removesuffix(":80")
+
+
+def _cookie_name(request: Request) -> str:
+    # Cookies ignore ports, and two projects' pages are often open at once.
+    place = f"{request.headers.get('host')}{request.scope.get('root_path')}"
+    return f"carnet-{hashlib.sha256(place.encode()).hexdigest()[:10]}"

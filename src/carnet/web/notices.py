@@ -1,0 +1,36 @@
+"""What the page has just done, kept so that the next view can say so and offer to undo it."""
+
+import secrets
+import threading
+from dataclasses import dataclass, field
+
+from carnet.core.undo import Receipt
+
+_KEPT = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    text: str
+    problems: tuple[str, ...] = ()
+    receipts: tuple[Receipt, ...] = ()
+    proposal: str = ""  # The one to show first.
+    wording: str = ""  # The reviewer's own edit of it, which an undo hands back.
+    id: str = field(default_factory=lambda: secrets.token_urlsafe(9))
+
+
+class Notices:
+    """Receipts hold note text, so they stay in memory, where a purge need not look for them."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[str, str], Notice] = {}
+        self._mutex = threading.Lock()
+
+    def keep(self, owner: str, notice: Notice) -> None:
+        with self._mutex:
+            self._kept[owner, notice.id] = notice
+            if len(self._kept) > _KEPT:
+                del self._kept[next(iter(self._kept))]
+
+    def get(self, owner: str, notice_id: str) -> Notice | None:
+        return self._kept.get((owner, notice_id))

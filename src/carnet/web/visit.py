@@ -1,0 +1,64 @@
+"""One request from a person who has been let in, and the ways to answer it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from starlette.datastructures import QueryParams
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from carnet.core.carnet import Carnet
+from carnet.web.notices import Notice, Notices
+from carnet.web.templating import link, render
+
+
+@dataclass(frozen=True, slots=True)
+class Paging:
+    number: int
+    size: int
+    more: bool
+
+    @property
+    def offset(self) -> int:
+        return (self.number - 1) * self.size
+
+
+@dataclass(frozen=True)
+class Visit:
+    carnet: Carnet
+    fields: QueryParams  # A GET's query, or a POST's form.
+    form_key: str
+    notices: Notices
+    scripted: bool  # The page's script asks, and wants only the notice in return for a form.
+
+    def __getitem__(self, name: str) -> str:
+        return self.fields.get(name, "")
+
+    def page_number(self, *, last: int) -> int:
+        given = self["page"]
+        return max(1, min(int(given), last)) if given.isdecimal() and len(given) < 10 else 1
+
+    def notice(self) -> Notice | None:
+        return self.notices.get(self.form_key, self["notice"])
+
+    def show(self, template: str, *, status: int = 200, **values: Any) -> Response:
+        shared = {
+            "key": self.form_key,
+            "query": {k: v for k, v in self.fields.items() if v and k not in ("token", "notice")},
+            "notice": self.notice(),
+            "waiting": values["waiting"] if "waiting" in values else self.carnet.waiting(),
+        }
+        return HTMLResponse(render(template, shared | values), status)
+
+    def done(self, notice: Notice, *, then: str | None = None) -> Response:
+        """Say what a form did, on the view that it came from unless another is named."""
+        self.notices.keep(self.form_key, notice)
+        if self.scripted and not then:
+            return HTMLResponse(render("notice.html", {"notice": notice, "key": self.form_key}))
+        return RedirectResponse(self._with_notice(then or self["back"], notice), 303)
+
+    @staticmethod
+    def _with_notice(address: str, notice: Notice) -> str:
+        view, _, query = address.partition("?")
+        # Only a view beside this one, so that a form cannot send anyone elsewhere.
+        path = view if view.isascii() and view.isalpha() else "./"
+        return link(path, dict(QueryParams(query)), notice=notice.id)
