@@ -6,18 +6,23 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 from urllib.parse import quote, unquote
 
 from carnet.domain.errors import StoreError
-from carnet.domain.scope import GLOBAL, HOST, PROJECT, host_scope
+from carnet.domain.scope import GLOBAL, HOST, PROJECT, host_scope, project_scope
 from carnet.stores.folder.approvals import Approvals
-from carnet.stores.folder.layout import Layout, Project, find_project
-from carnet.stores.folder.store import FolderStore
+from carnet.stores.folder.layout import Layout, Project, find_project, path_hash
 from carnet.stores.protocol import Store
+from carnet.stores.vault.choice import PlainStore, vault_of
 from carnet.system.files import read_file, write_file
 from carnet.system.home import Home
+from carnet.system.passphrase import Locked
 from carnet.system.settings import Settings
+
+if TYPE_CHECKING:
+    from carnet.stores.vault.keys import Keyring
+    from carnet.stores.vault.store import VaultStore
 
 
 class Scopes(Protocol):
@@ -32,7 +37,10 @@ class Scopes(Protocol):
     def full_name(self, scope: str) -> str: ...
 
     def open(self, scope: str) -> Store:
-        """The scope's store: the same object each time, whether or not it exists yet."""
+        """The scope's store, whether or not it exists yet.
+
+        It is the same object each time, until the store is encrypted or decrypted.
+        """
 
     def close(self) -> None: ...
 
@@ -51,20 +59,38 @@ class LocalScopes:
         ask_passphrase: Callable[[], str] | None = None,
     ) -> None:
         self._home, self._settings, self._project = home, settings, project
-        self._environ, self._vault, self._ask_passphrase = environ, vault, ask_passphrase
+        self._environ, self._ask_passphrase = environ, ask_passphrase
+        self.named_vault = vault  # It stands in for the project's store.
         self._approvals = Approvals(home.approvals)
-        self._stores: dict[str, Store] = {}
+        self._layouts: dict[str, Layout] = {}
+        self._plain: dict[str, Store] = {}
+        self._vaults: dict[Path, VaultStore] = {}
         self._mutex = threading.Lock()
         self._names = {HOST: host_scope(settings.host or platform.node()), GLOBAL: GLOBAL}
         if project:
             self._names[PROJECT] = project.scope_name
+        elif vault:
+            self._names[PROJECT] = project_scope(f"vault/{path_hash(vault)[:6]}")
         self._registered = False
 
     def nearby(self) -> list[str]:
-        own = self._names.get(PROJECT)
-        # Notes may have been imported for this project before it was ever opened here.
-        imported = [own] if own and self._kept_at_home(own).is_dir() else []
-        return [*([PROJECT] if own else []), *imported, HOST, GLOBAL]
+        locked = self.locked()
+        others = [scope for scope in self._nearby() if scope not in locked]
+        # A hook goes on without a locked global vault, if it has another store to serve.
+        if locked and PROJECT not in locked and any(self.open(each).exists() for each in others):
+            return others
+        return self._nearby() if locked else others
+
+    def locked(self) -> list[str]:
+        """The nearby vaults that a hook cannot open, because it never runs the slow unlock."""
+        locked = []
+        for scope in self._nearby() if self._environ.get("CARNET_QUICK_UNLOCK") == "1" else ():
+            try:
+                if (vault := self.vault(scope)) and vault.exists():
+                    vault.archive()
+            except Locked:
+                locked.append(scope)
+        return locked
 
     def everywhere(self) -> list[str]:
         at_home = [
@@ -80,12 +106,35 @@ class LocalScopes:
         return self._names.get(scope, scope)
 
     def open(self, scope: str) -> Store:
+        vault = self.vault(scope)
         with self._mutex:
-            if scope not in self._stores:
-                self._stores[scope] = self._open_store(self.layout(scope))
-            if scope == PROJECT and not self._registered:
+            if not vault and scope not in self._plain:
+                self._plain[scope] = self._open_store(self._layouts[scope])
+            if scope == PROJECT and not self._registered and not self.named_vault:
                 self._register()
-            return self._stores[scope]
+            return vault or self._plain[scope]
+
+    def vault(self, scope: str) -> "VaultStore | None":
+        """The scope's store, if at this moment it is a vault."""
+        named = self.named_vault if scope == PROJECT else None
+        with self._mutex:
+            if not named and scope not in self._layouts:
+                self._layouts[scope] = self.layout(scope)
+            path = named or vault_of(self._layouts[scope])
+            if path and path not in self._vaults:
+                self._vaults[path] = self.open_vault(path, may_create=bool(named))
+            return self._vaults[path] if path else None
+
+    def open_vault(self, path: Path, *, may_create: bool = True) -> "VaultStore":
+        from carnet.stores.vault.store import VaultStore
+
+        cache, trust = self._home.cache, self._settings.trust
+        return VaultStore(path, self.keyring(), cache=cache, trust=trust, may_create=may_create)
+
+    def keyring(self) -> "Keyring":
+        from carnet.stores.vault.keys import Keyring
+
+        return Keyring(self._environ, self._settings.key_file, self._ask_passphrase)
 
     def layout(self, scope: str) -> Layout:
         if scope == PROJECT:
@@ -104,12 +153,18 @@ class LocalScopes:
         return Layout.standalone(at_home)
 
     def close(self) -> None:
-        for store in self._stores.values():
+        for store in (*self._plain.values(), *self._vaults.values()):
             store.close()
+
+    def _nearby(self) -> list[str]:
+        own = self._names.get(PROJECT)
+        # Notes may have been imported for this project before it was ever opened here.
+        imported = [own] if own and self._kept_at_home(own).is_dir() else []
+        return [*([PROJECT] if own else []), *imported, HOST, GLOBAL]
 
     def _open_store(self, layout: Layout) -> Store:
         trust = self._settings.trust
-        return FolderStore(layout, cache=self._home.cache, approvals=self._approvals, trust=trust)
+        return PlainStore(layout, cache=self._home.cache, approvals=self._approvals, trust=trust)
 
     def _kept_at_home(self, name: str) -> Path:
         kind, _, rest = name.partition(":")

@@ -1,9 +1,15 @@
 """Where a passphrase comes from: a variable, a key file or a prompt, never an argument."""
 
+import re
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from carnet.domain.errors import BadInput, StoreError
+from carnet.domain.text import decode
+
+_IDENTITY = re.compile(r"^[ \t]*(AGE-SECRET-KEY-1\w*)", re.MULTILINE)
+_LONGEST_KEY_FILE = 64_000
 
 
 class Locked(StoreError):
@@ -12,17 +18,42 @@ class Locked(StoreError):
     code = "locked"
 
 
+class WrongPassphrase(Locked):
+    code = "wrong-passphrase"
+
+
+@dataclass(frozen=True, slots=True)
+class KeyFile:
+    """It holds either a passphrase or age identities."""
+
+    passphrase: str = field(default="", repr=False)
+    identities: tuple[str, ...] = field(default=(), repr=False)
+
+
+def read_key_file(name: str) -> KeyFile:
+    if not name:
+        return KeyFile()
+    try:
+        with Path(name).expanduser().open("rb") as file:
+            data = file.read(_LONGEST_KEY_FILE + 1)
+        if len(data) > _LONGEST_KEY_FILE:
+            raise BadInput("it is too long for one")
+        content = decode(data)
+    except (OSError, BadInput) as error:
+        cause = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
+        raise Locked(
+            f"The key file {name} cannot be read: {cause}. "
+            "Correct CARNET_KEY_FILE or the setting `key_file`."
+        ) from None
+    identities = tuple(_IDENTITY.findall(content))
+    return KeyFile("" if identities else content.rstrip("\n"), identities)
+
+
 def find_passphrase(
     environ: Mapping[str, str], key_file: str, ask: Callable[[], str] | None
 ) -> str:
-    if given := environ.get("CARNET_PASSPHRASE"):
+    if given := environ.get("CARNET_PASSPHRASE") or read_key_file(key_file).passphrase:
         return given
-    if key_file:
-        try:
-            content = Path(key_file).expanduser().read_text(encoding="utf-8-sig")
-        except (OSError, UnicodeError) as error:
-            raise BadInput(f"The key file {key_file} cannot be read: {error}.") from None
-        return content.removesuffix("\n")
     if ask:
         return ask()
     raise Locked("A passphrase is needed. Set CARNET_PASSPHRASE, or CARNET_KEY_FILE to a file.")

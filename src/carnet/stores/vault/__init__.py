@@ -1,0 +1,1 @@
+"""The vault store: one encrypted file that `tar` and `age` can open."""

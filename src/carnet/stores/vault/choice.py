@@ -1,0 +1,100 @@
+"""Whether a scope's store is a folder or a vault. That can change under a live process."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from carnet.domain.errors import StoreError
+from carnet.search.index import Index
+from carnet.stores.folder.caches import INDEX_NAME
+from carnet.stores.folder.layout import Layout
+from carnet.stores.folder.store import FolderStore
+from carnet.stores.protocol import Log, LogEntry, Shelf
+from carnet.system.files import remove_file
+
+VAULT_NAME = "vault.tar"
+
+
+class Switched(StoreError):
+    """The store was encrypted or decrypted during a call. Opening its scope again finds it."""
+
+    code = "switched"
+
+    def __init__(self, location: str) -> None:
+        super().__init__(
+            f"{location} has just been encrypted, decrypted or removed. "
+            "Nothing was written; try again."
+        )
+
+
+def vault_of(layout: Layout) -> Path | None:
+    """A store's vault. Once there is one, plain files beside it do not count."""
+    for copy in reversed(layout.copies):
+        path = copy / VAULT_NAME
+        if os.path.lexists(path) and not path.is_symlink():
+            return path
+        if layout.own_copy and (copy / Shelf.MEMORIES).is_dir():
+            break  # The shared store is plain, whatever this worktree's branch holds.
+    return None
+
+
+class PlainStore(FolderStore):
+    """A folder store that stops serving and writing the moment that it has been encrypted.
+
+    Writes that take no lock look for the vault afterwards, and take themselves back.
+    """
+
+    def changes(self, since: object) -> tuple[object, Collection[str] | None]:
+        self._require_plain()
+        return super().changes(since)
+
+    def stamps(self, shelf: Shelf, *, under: str | None = None) -> dict[str, str]:
+        stamps = super().stamps(shelf, under=under)
+        self._require_plain()
+        return stamps
+
+    def stamp(self, shelf: Shelf, key: str) -> str | None:
+        if not (stamp := super().stamp(shelf, key)):
+            self._require_plain()
+        return stamp
+
+    def read(self, shelf: Shelf, key: str) -> bytes | None:
+        if (data := super().read(shelf, key)) is None:
+            self._require_plain()
+        return data
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        self._require_plain()  # Ahead of `ReadOnly`, which would send the write to the inbox.
+        with super().lock():
+            self._require_plain()
+            yield
+
+    def jot(self, log: Log, entry: LogEntry) -> None:
+        if not vault_of(self.layout):
+            super().jot(log, entry)
+            if vault_of(self.layout):
+                with suppress(OSError):
+                    remove_file(self._log_file(log))
+
+    def write_cache(self, name: str, data: bytes | None) -> None:
+        with suppress(Switched), self._caching():
+            super().write_cache(name, data)
+
+    def open_index(self) -> Index:
+        from carnet.stores.vault.plain_index import PlainIndex
+
+        with self._caching():
+            return PlainIndex(self.caches.prepared() / INDEX_NAME, self._caching)
+
+    @contextmanager
+    def _caching(self) -> Iterator[None]:
+        self._require_plain()
+        yield
+        if vault_of(self.layout):
+            self.caches.erase(keep_index=False)
+
+    def _require_plain(self) -> None:
+        if vault_of(self.layout):
+            raise Switched(self.location)

@@ -1,0 +1,207 @@
+"""Turning a folder store into a vault, and back.
+
+The vault file decides: it appears only when whole, and goes only when the folder is whole. It
+also lists the plain files that it has taken in or given out. So a second run can tell what a
+crash left behind, which it removes, from what has come since (by git, say), which it takes in.
+"""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from carnet.domain.errors import BadInput
+from carnet.domain.notefile import digest_of, revision_in
+from carnet.domain.text import decode
+from carnet.stores.folder.approvals import Approvals
+from carnet.stores.folder.caches import INDEX_NAME
+from carnet.stores.folder.layout import Layout
+from carnet.stores.folder.shelves import Shelves
+from carnet.stores.folder.store import FolderStore, explained, parse_log
+from carnet.stores.protocol import Approval, Batch, Log, LogEntry, Shelf, Standing
+from carnet.stores.vault.choice import VAULT_NAME
+from carnet.stores.vault.index import IMAGE
+from carnet.stores.vault.keys import Key
+from carnet.stores.vault.places import CARRIED, TRUSTED
+from carnet.stores.vault.sides import INDEX
+from carnet.stores.vault.store import VaultStore
+from carnet.system import files
+from carnet.system.home import Home
+
+_NO_NOTES = (VAULT_NAME, "store.toml", "config.toml", ".gitignore", ".gitattributes")
+
+
+@dataclass(frozen=True, slots=True)
+class _Plain:
+    shelf: Shelf
+    key: str
+    path: Path
+    data: bytes
+
+
+class _Approvals(Approvals):
+    def of_notes_with(self, digests: set[str]) -> list[Approval]:
+        """Every approved version of the notes that have one of these: a snapshot may need any."""
+        self.refresh()
+        notes = {note: known for note, known in self._notes.items() if digests.intersection(known)}
+        return [Approval(note, each) for note in notes for each in notes[note] if each in self]
+
+
+class Conversion:
+    def __init__(self, layout: Layout, vault: VaultStore, home: Home, trust: str) -> None:
+        self._layout, self._vault = layout, vault
+        self._approvals = _Approvals(home.approvals)
+        # Trusting every file is this user's setting, not a standing that a note takes along.
+        self._folder = FolderStore(
+            replace(layout, own_copy=None),
+            cache=home.cache,
+            approvals=self._approvals,
+            trust="approved" if trust == "files" else trust,
+        )
+
+    def encrypt(self, key: Key | None, entries: list[tuple[Log, LogEntry]]) -> None:
+        """Move every plain file into the vault. `key` is for a vault that is not there yet."""
+        with self._folder.lock(), self._vault.lock(), explained("write", self._vault.location):
+            self._take_in(key, entries)
+
+    def decrypt(self, entries: list[tuple[Log, LogEntry]]) -> None:
+        vault = self._vault
+        vault.archive()
+        with self._folder.lock(), vault.lock(), explained("write", vault.location):
+            self._take_in(None, [])
+            batch = Batch(approvals=vault.approvals())
+            for shelf in Shelf:
+                batch.documents |= {(shelf, k): vault.read(shelf, k) for k in vault.stamps(shelf)}
+            for log in Log:
+                if kept := [*vault.log(log), *(entry for to, entry in entries if to is log)]:
+                    batch.rewritten_logs[log] = kept
+            marks = [_mark(*place, data or b"") for place, data in batch.documents.items()]
+            marks += [_log_mark(*each) for each in batch.rewritten_logs.items()]
+            vault.commit(Batch(), more={CARRIED: "\n".join(marks).encode()})
+            self._folder.commit(batch)
+            sides = vault.sides()
+            with closing(vault.open_index()) as index:
+                index.scrub()  # This gathers all vectors into the image.
+            image = sides and sides.read(INDEX, IMAGE)
+            files.remove_file(vault.path)
+            files.sync_folder(vault.path.parent)
+            self._folder.write_cache(INDEX_NAME, image or None)
+            if sides:
+                sides.erase()
+
+    def plain_files(self) -> list[Path]:
+        """What lies unencrypted in the store's folders, be it Carnet's or not."""
+        folders = {*self._layout.every_copy(), *map(self._state_folder, Shelf)}
+        found = {path for folder in folders for path in folder.rglob("*") if not path.is_dir()}
+        found.update(filter(Path.exists, map(self._log_file, Log)))
+        return sorted(p for p in found if p.name not in _NO_NOTES and not p.name.endswith("lock"))
+
+    def _take_in(self, key: Key | None, entries: list[tuple[Log, LogEntry]]) -> None:
+        vault, is_new = self._vault, not self._vault.exists()
+        carried = set((vault.file(CARRIED) or b"").decode().split())
+        found, batch = list(self._documents()), Batch()
+        marks = [_mark(each.shelf, each.key, each.data) for each in found]
+        fresh = [each for each, mark in zip(found, marks, strict=True) if mark not in carried]
+        for each in fresh:
+            self._place(each, batch)
+        for log in Log:
+            plain = parse_log(files.read_file(self._log_file(log)) or b"")
+            marks.append(_log_mark(log, plain))
+            if plain and marks[-1] not in carried:
+                known = set(map(json.dumps, vault.log(log)))
+                batch.entries += [(log, each) for each in plain if json.dumps(each) not in known]
+        batch.entries += entries
+        notes = (each for each in fresh if each.shelf in (Shelf.MEMORIES, Shelf.HISTORY))
+        digests = {_digest(each.key, each.data) for each in notes}
+        batch.approvals = self._approvals.of_notes_with(digests)
+        trusted = {each for each in digests if self._folder.standing(each) is Standing.TRUSTED}
+        trusted.update((vault.file(TRUSTED) or b"").decode().split())
+        lists = {CARRIED: carried.union(marks), TRUSTED: trusted}
+        more = {place: "\n".join(sorted(words)).encode() for place, words in lists.items()}
+        vault.commit(batch, more=more, key=key)
+        if is_new:
+            self._keep_vectors()
+        self._remove([each.path for each in found])
+        vault.commit(Batch(), more={CARRIED: None})
+
+    def _documents(self) -> Iterator[_Plain]:
+        """Every document of every checkout, the shared store's first."""
+        seen: set[Path] = set()
+        for copy in self._layout.every_copy():
+            shelves = Shelves(replace(self._layout, folder=copy, own_copy=None))
+            for shelf in Shelf:
+                for key in shelves.stamps(shelf, None):
+                    for path in set(shelves.existing(shelf, key)) - seen:
+                        seen.add(path)
+                        if (data := files.read_file(path)) is not None:
+                            yield _Plain(shelf, key, path, data)
+
+    def _place(self, plain: _Plain, batch: Batch) -> None:
+        """Of two versions of a document, one stays in place, and the other is kept beside it."""
+        shelf, key, data = plain.shelf, plain.key, plain.data
+        other = batch.documents.get((shelf, key), self._vault.read(shelf, key))
+        if other is None:
+            batch.documents[shelf, key] = data
+        elif _digest(key, other) == _digest(key, data):
+            return
+        elif shelf is Shelf.MEMORIES:
+            if self._rank(key, data) > self._rank(key, other):
+                batch.documents[shelf, key], data = data, other
+            when = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(plain.path.stat().st_mtime))
+            batch.documents[Shelf.HISTORY, f"{key}/{when}-{_digest(key, data)[:8]}"] = data
+        else:
+            batch.documents[shelf, f"{key}-{_digest(key, data)[:8]}"] = data
+
+    def _rank(self, key: str, data: bytes) -> tuple[bool, int]:
+        """The higher `rev` wins, but an unverified file never displaces a verified one."""
+        standings = {store.standing(_digest(key, data)) for store in (self._folder, self._vault)}
+        return standings != {Standing.UNKNOWN}, revision_in(data.decode(errors="replace"))
+
+    def _keep_vectors(self) -> None:
+        from carnet.search.sqlite_index import SqliteIndex
+
+        path, sides = self._folder.caches.folder / INDEX_NAME, self._vault.sides()
+        if sides and path.is_file():
+            with closing(SqliteIndex(path)) as index:
+                sides.write(INDEX, IMAGE, index.to_bytes())
+
+    def _remove(self, documents: list[Path]) -> None:
+        layout = self._layout
+        paths = [*documents, *map(self._log_file, Log), layout.state / "journal"]
+        folders = [*layout.every_copy(), *map(self._state_folder, Shelf)]
+        crashed = f".*{files.TEMPORARY_SUFFIX}"
+        paths += [*layout.state.glob(crashed), *(p for f in folders for p in f.rglob(crashed))]
+        for path in paths:
+            files.remove_file(path)
+        histories = (f for copy in layout.every_copy() for f in copy.glob(f"{Shelf.HISTORY}/*"))
+        emptied = {*histories, *(path.parent for path in documents)}
+        emptied.update(copy / Shelf.HISTORY for copy in layout.every_copy())
+        for folder in sorted(emptied, reverse=True):
+            files.sync_folder(folder)
+            with suppress(OSError):  # A history folder's name is a note's id.
+                folder.rmdir()
+        self._folder.caches.erase(keep_index=False)
+
+    def _state_folder(self, shelf: Shelf) -> Path:
+        return self._layout.state / shelf
+
+    def _log_file(self, log: Log) -> Path:
+        return self._layout.state / f"{log}.jsonl"
+
+
+def _digest(key: str, data: bytes) -> str:
+    try:
+        return digest_of(key.partition("/")[0], decode(data))
+    except (BadInput, UnicodeError):
+        return hashlib.sha256(data).hexdigest()
+
+
+def _mark(kind: str, key: str, data: bytes) -> str:
+    return hashlib.sha256(f"{kind}/{key}\0".encode(errors="replace") + data).hexdigest()[:24]
+
+
+def _log_mark(log: Log, entries: list[LogEntry]) -> str:
+    return _mark("log", log, json.dumps(entries).encode())

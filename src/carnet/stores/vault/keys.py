@@ -1,0 +1,162 @@
+"""A vault's key: an age identity, wrapped by a passphrase. All encryption is pyrage's."""
+
+import functools
+import hashlib
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyrage
+
+from carnet.domain.errors import BadInput, StoreError
+from carnet.system.files import write_file
+from carnet.system.passphrase import Locked, WrongPassphrase, find_passphrase, read_key_file
+
+# scrypt holds Python's global lock for a second or two, and takes up to 500 MB. In a process of
+# its own it stops no other thread, and its memory is returned.
+_SCRYPT = """
+import sys, pyrage
+passphrase, data = map(bytes.fromhex, sys.stdin.read().split(":"))
+try:
+    sys.stdout.write(getattr(pyrage.passphrase, sys.argv[1])(data, passphrase.decode()).hex())
+except pyrage.DecryptError as error:
+    sys.exit(3 if str(error) == "Decryption failed" else str(error))
+"""
+_WRONG = 3
+_unwrapping = threading.Lock()
+
+
+class Key:
+    """The identity's public half is written nowhere."""
+
+    def __init__(self, identity: str, wrapped: bytes) -> None:
+        self.identity, self.wrapped = identity, wrapped
+        self._identity = pyrage.x25519.Identity.from_str(identity)
+        self._recipient = self._identity.to_public()
+        self._proof = hashlib.sha256(f"carnet vault\n{identity}".encode()).digest()
+
+    @classmethod
+    def create(cls, passphrase: str) -> "Key":
+        if not passphrase.strip():
+            raise BadInput("The passphrase is empty. Choose several unrelated words.")
+        identity = str(pyrage.x25519.Identity.generate())
+        return cls(identity, _scrypt("encrypt", f"{identity}\n".encode(), passphrase))
+
+    def encrypt(self, data: bytes) -> bytes:
+        return bytes(pyrage.encrypt(data, [self._recipient]))
+
+    def decrypt(self, data: bytes) -> bytes | None:
+        try:
+            return bytes(pyrage.decrypt(data, [self._identity]))
+        except (pyrage.DecryptError, OSError):
+            return None
+
+    def seal(self, data: bytes) -> bytes:
+        """Encrypt with proof of holding the identity, since age alone does not say who wrote."""
+        return self.encrypt(self._proof + data)
+
+    def unseal(self, sealed: bytes) -> bytes | None:
+        data = self.decrypt(sealed) or b""
+        return data[len(self._proof) :] if data.startswith(self._proof) else None
+
+    def disguise(self, name: str) -> str:
+        """A file name that tells nothing without the key."""
+        data = name.encode(errors="surrogatepass")
+        return hashlib.blake2s(data, key=self._proof, digest_size=12).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Keyring:
+    """Every means that a caller has to open vaults."""
+
+    environ: Mapping[str, str] = field(repr=False)
+    key_file: str = ""
+    ask: Callable[[], str] | None = None
+
+    @property
+    def is_hurried(self) -> bool:
+        return self.environ.get("CARNET_QUICK_UNLOCK") == "1"
+
+    def with_passphrase(self, passphrase: str) -> "Keyring":
+        return Keyring({"CARNET_PASSPHRASE": passphrase}, self.key_file)
+
+    def unlock(self, wrapped: bytes, seal: bytes, location: str) -> Key:
+        """The key of a vault: from the key file if that opens its seal, else by passphrase."""
+        identities = self.identities()
+        for identity in identities:
+            with suppress(pyrage.IdentityError):
+                if (key := Key(identity, wrapped)).unseal(seal) is not None:
+                    return key
+        stale = f" No identity in {self.key_file} opens it." if identities else ""
+        if self.is_hurried:
+            raise Locked(
+                f"{location} is locked.{stale} Hooks need an identity key file: run "
+                "`carnet vault key FILE`, and name FILE in the setting `key_file`."
+            )
+        try:
+            passphrase = find_passphrase(self.environ, self.key_file, self.ask)
+        except Locked as error:
+            raise Locked(f"{location} is locked.{stale} {error}") from None
+        with _unwrapping:
+            identity = _unwrap(wrapped, passphrase)
+        try:
+            return Key(identity, wrapped)
+        except pyrage.IdentityError:
+            raise WrongPassphrase(
+                f"Wrong passphrase for {location}; nothing was changed. "
+                "Check CARNET_PASSPHRASE or the key file, and whether the vault was rotated."
+            ) from None
+
+    def new_key(self, location: str) -> Key:
+        """The key for a vault that its first write creates. A prompt would ask only once."""
+        try:
+            if not self.is_hurried:
+                return Key.create(find_passphrase(self.environ, self.key_file, None))
+        except Locked:
+            pass
+        raise Locked(
+            f"There is no vault at {location} yet. Set CARNET_PASSPHRASE to create it, "
+            "or run: carnet vault create FILE"
+        )
+
+    def identities(self) -> tuple[str, ...]:
+        try:
+            return read_key_file(self.key_file).identities
+        except Locked:
+            return ()  # A passphrase may still do. If none does, looking for one says why.
+
+
+def write_identities(path: Path, identities: list[str]) -> None:
+    lines = ["# Opens Carnet vaults without their passphrase. Keep it private.", *identities, ""]
+    write_file(path.expanduser().resolve(), "\n".join(dict.fromkeys(lines)).encode(), mode=0o600)
+
+
+@functools.cache
+def _unwrap(wrapped: bytes, passphrase: str) -> str:
+    """Empty for a wrong passphrase, which a live server must not try again and again either."""
+    return _scrypt("decrypt", wrapped, passphrase).decode(errors="replace").strip()
+
+
+def _scrypt(verb: str, data: bytes, passphrase: str) -> bytes:
+    import subprocess
+
+    try:
+        request = f"{passphrase.encode().hex()}:{data.hex()}".encode()
+    except UnicodeError:
+        raise BadInput("The passphrase is not valid UTF-8. Put it in a key file.") from None
+    # -P keeps the current folder, which may be anyone's repository, off the import path.
+    command = [sys.executable, "-P", "-c", _SCRYPT, verb]
+    try:
+        done = subprocess.run(command, input=request, capture_output=True, check=False)
+    except OSError as error:
+        raise StoreError(f"Python cannot be started to work on the passphrase: {error}.") from None
+    if done.returncode not in (0, _WRONG):
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it was killed"
+        raise StoreError(
+            f"The work on the passphrase failed: {cause}. It needs up to 500 MB of free memory; "
+            "an identity key file needs none."
+        )
+    return bytes.fromhex(done.stdout.decode())

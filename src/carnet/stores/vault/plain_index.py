@@ -1,0 +1,20 @@
+"""The index of a folder store that may be encrypted at any moment."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from carnet.search.index import Document
+from carnet.search.sqlite_index import SqliteIndex
+
+
+class PlainIndex(SqliteIndex):
+    """An index whose file has vanished is filled again, which must not happen beside a vault."""
+
+    def __init__(self, path: Path, guard: Callable[[], AbstractContextManager[None]]) -> None:
+        super().__init__(path)
+        self._guard = guard
+
+    def put(self, documents: Iterable[Document]) -> None:
+        with self._guard():
+            super().put(documents)

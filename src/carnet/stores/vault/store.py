@@ -1,0 +1,288 @@
+"""The store protocol on one encrypted file, which every commit replaces whole."""
+
+import json
+import os
+import threading
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from carnet.domain.errors import CarnetError, ReadOnly, StoreError
+from carnet.search.index import Index
+from carnet.stores.folder.layout import path_hash
+from carnet.stores.folder.store import explained, file_lock, parse_log
+from carnet.stores.protocol import Approval, Batch, Log, LogEntry, Shelf, Standing
+from carnet.stores.vault import places
+from carnet.stores.vault.archive import Archive, Part, is_vault
+from carnet.stores.vault.choice import VAULT_NAME, Switched
+from carnet.stores.vault.keys import Key, Keyring
+from carnet.stores.vault.places import APPROVED, TRUSTED, USAGE_LOGS, Place
+from carnet.stores.vault.sides import CACHES, INDEX, VECTORS, Sides
+from carnet.system import files
+
+_END_BYTES = 2048  # Enough of either end of the file to tell its key, and its version.
+
+
+class VaultStore:
+    """It unlocks at the first call that needs the contents.
+
+    Approvals are kept inside, so they travel with the file.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        keyring: Keyring,
+        *,
+        cache: Path | None,
+        trust: str = "remote",
+        may_create: bool = True,
+    ) -> None:
+        self.path, self.keyring = path.resolve(), keyring
+        self._cache = cache and cache / "vaults" / path_hash(self.path)
+        self._trust, self._may_create = trust, may_create
+        self._threads, self._loading = threading.Lock(), threading.RLock()
+        self._archive: Archive | None = None
+        self._file_stamp, self._file_end = "", b""
+        self._standings: tuple[Part | None, dict[str, Standing]] = (None, {})
+
+    @property
+    def location(self) -> str:
+        return str(self.path)
+
+    def exists(self) -> bool:
+        # A vault that has vanished must be reported, not passed over as an empty store.
+        return not self._may_create or self.path.exists()
+
+    def describe(self, shelf: Shelf, key: str) -> str:
+        return f"{places.of_document(shelf, key)[1]} in {self.path}"
+
+    def stamps(self, shelf: Shelf, *, under: str | None = None) -> dict[str, str]:
+        names = [places.of_document(shelf, under)[0]] if under else places.parts_of(shelf)
+        key, parts = places.key_in(shelf), self._parts()
+        found = (parts[name].stamps for name in names if name in parts)
+        stamps = {name[key]: stamp for each in found for name, stamp in each.items()}
+        return {k: v for k, v in stamps.items() if k.startswith(f"{under}/")} if under else stamps
+
+    def stamp(self, shelf: Shelf, key: str) -> str | None:
+        part, name = places.of_document(shelf, key)
+        return _stamps(self._parts().get(part)).get(name)
+
+    def read(self, shelf: Shelf, key: str) -> bytes | None:
+        return self.file(places.of_document(shelf, key))
+
+    def changes(self, since: object) -> tuple[object, Collection[str] | None]:
+        archive = self._current(thorough=True)
+        now = archive.parts if archive else {}
+        self._renew_standings(now)
+        if not isinstance(since, dict):
+            return now, None
+        key, changed = places.key_in(Shelf.MEMORIES), set[str]()
+        for part in places.parts_of(Shelf.MEMORIES):
+            if (old := since.get(part)) is not (new := now.get(part)):
+                changed.update(name[key] for name, _ in _stamps(old).items() ^ _stamps(new).items())
+        return now, changed
+
+    def standing(self, digest: str) -> Standing:
+        if digest not in self._standings[1]:
+            self._renew_standings(self._parts())
+        otherwise = Standing.TRUSTED if self._trust == "files" else Standing.UNKNOWN
+        return self._standings[1].get(digest, otherwise)
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        self._current()  # The slow unlock must not keep other writers waiting.
+        try:
+            with self._threads, file_lock(self._lock_file(), self.location):
+                self._current(thorough=True)
+                yield
+        except ReadOnly as error:
+            # As `ReadOnly`, the write would go to the inbox, which is plain text.
+            raise StoreError(
+                f"{error} Nothing was saved. In a sandbox, use Carnet's MCP tools, which run "
+                "outside it."
+            ) from None
+
+    def commit(
+        self,
+        batch: Batch,
+        *,
+        more: Mapping[Place, bytes | None] | None = None,
+        key: Key | None = None,
+    ) -> None:
+        """`more` are further files to write with the batch. A new vault takes the `key`."""
+        archive = self._current()
+        archive = archive or Archive(self.location, key or self.keyring.new_key(self.location), {})
+        changes = dict(more or {})
+        for (shelf, name), data in batch.documents.items():
+            if "\\" in name or "\0" in name or any(p[:1] in ("", ".") for p in name.split("/")):
+                raise StoreError(f"{name!r} cannot name a file in a store.")
+            changes[places.of_document(shelf, name)] = data
+        if batch.approvals:
+            changes[APPROVED] = _approved(self.approvals(), batch.approvals)
+        logs = {log: _lines(entries) for log, entries in batch.rewritten_logs.items()}
+        for log in {log for log, _ in batch.entries}:
+            added = _lines(entry for target, entry in batch.entries if target is log)
+            logs[log] = (logs[log] if log in logs else self._log_bytes(log)) + added
+        changes |= {places.of_log(log): logs[log] for log in logs if log not in USAGE_LOGS}
+        self._write(archive.changed(changes))
+        if sides := self.sides():
+            for log in logs.keys() & USAGE_LOGS:
+                sides.write_log(log, logs[log])
+            if batch.erase:
+                sides.erase(CACHES)  # The core scrubs the index, which it holds open.
+        if batch.erase:
+            self._remove_crashed_writes()
+
+    def log(self, log: Log) -> list[LogEntry]:
+        return parse_log(self._log_bytes(log))
+
+    def jot(self, log: Log, entry: LogEntry) -> None:
+        if sides := self.sides():
+            sides.add_to_log(log, _lines([entry]))
+
+    def read_cache(self, name: str) -> bytes | None:
+        return sides.read(CACHES, name) if (sides := self.sides()) else None
+
+    def write_cache(self, name: str, data: bytes | None) -> None:
+        if sides := self.sides():
+            sides.write(CACHES, name, data)
+
+    def open_index(self) -> Index:
+        from carnet.stores.vault.index import VaultIndex
+
+        return VaultIndex(self.sides)
+
+    def close(self) -> None:
+        """Nothing is held open between calls."""
+
+    def archive(self) -> Archive:
+        """The vault as it is now, unlocked."""
+        if archive := self._current(thorough=True):
+            return archive
+        raise StoreError(f"There is no vault at {self.path}. Check that path.")
+
+    def file(self, place: Place) -> bytes | None:
+        archive = self._current()
+        return archive.files(place[0]).get(place[1]) if archive else None
+
+    def approvals(self) -> list[Approval]:
+        words = (self.file(APPROVED) or b"").decode().split()
+        return list(map(Approval, words[::2], words[1::2]))
+
+    def sides(self) -> Sides | None:
+        with suppress(CarnetError):
+            if self._cache and (archive := self._current()):
+                return Sides(self._cache, archive.key)
+        return None
+
+    def rotate(self, key: Key, entries: list[tuple[Log, LogEntry]]) -> None:
+        """Under the lock, encrypt everything to a new key, and add to the logs."""
+        self.commit(Batch(entries=entries))
+        old = self.sides()
+        kinds = (CACHES, INDEX, VECTORS)
+        kept = [(kind, *each) for kind in kinds for each in old.each(kind)] if old else []
+        logs = {log: self._log_bytes(log) for log in USAGE_LOGS}
+        self._remove_crashed_writes()
+        self._write(self.archive().rekeyed(key))
+        if new := self.sides():
+            new.erase()
+            for kind, name, data in kept:
+                new.write(kind, name, data)
+            for log, lines in logs.items():
+                new.write_log(log, lines)
+
+    def _parts(self) -> Mapping[str, Part]:
+        archive = self._current()
+        return archive.parts if archive else {}
+
+    def _current(self, *, thorough: bool = False) -> Archive | None:
+        """A file's times are coarse, so `thorough` also compares its end, which is never alike."""
+        with self._loading:
+            if not thorough and self._archive and files.stamp_of(self.path) == self._file_stamp:
+                return self._archive
+            with explained("read", self.location):
+                if self.path.exists():
+                    self._load()
+                elif not self._may_create:
+                    raise Switched(self.location)
+            return self._archive
+
+    def _load(self) -> None:
+        if not self.path.is_file():
+            raise StoreError(f"{self.path} is no file. A vault is one, such as notes.vault.")
+        with self.path.open("rb") as file:
+            status = os.fstat(file.fileno())
+            file.seek(max(status.st_size - _END_BYTES, 0))
+            version = files.stamp_from(status), file.read()
+            if version == (self._file_stamp, self._file_end):
+                return
+            file.seek(0)
+            if not is_vault(start := file.read(_END_BYTES)):
+                raise StoreError(
+                    f"{self.path} is no Carnet vault, and was left as it is. "
+                    "For another tool's file, use: carnet import"
+                )
+            data = start + file.read()
+        archive = Archive.parse(data, self.location, self.keyring.unlock, earlier=self._archive)
+        self._archive, self._may_create = archive, False
+        self._file_stamp, self._file_end = version
+
+    def _write(self, archive: Archive) -> None:
+        data = archive.to_bytes()
+        with self._loading, explained("write", self.location):
+            files.write_file(self.path, data, mode=0o600)
+            self._archive, self._may_create = archive, False
+            self._file_stamp, self._file_end = files.stamp_of(self.path), data[-_END_BYTES:]
+            self._renew_standings(archive.parts)
+
+    def _renew_standings(self, parts: Mapping[str, Part]) -> None:
+        part = parts.get(APPROVED[0])
+        if part is not self._standings[0]:
+            lists = part.files if part else {}
+            approved, trusted = (lists.get(n, b"").decode().split() for _, n in (APPROVED, TRUSTED))
+            known = {} if self._trust == "approved" else dict.fromkeys(trusted, Standing.TRUSTED)
+            self._standings = part, known | dict.fromkeys(approved[1::2], Standing.APPROVED)
+
+    def _log_bytes(self, log: Log) -> bytes:
+        if log not in USAGE_LOGS:
+            return self.file(places.of_log(log)) or b""
+        return sides.read_log(log) if self._current() and (sides := self.sides()) else b""
+
+    def _lock_file(self) -> Path:
+        """It follows from the path alone, so every way of opening the file takes the same lock."""
+        if self.path.name != VAULT_NAME:
+            return self.path.with_name(f".{self.path.name}.lock")
+        local = self.path.with_name("local")
+        if local.is_symlink():
+            raise StoreError(f"{local} is a symbolic link. Remove it.")
+        if not (local / ".gitignore").exists():
+            with explained("write", self.location):
+                files.write_file(local / ".gitignore", b"*\n")
+        return local / "vault.lock"
+
+    def _remove_crashed_writes(self) -> None:
+        """They hold this vault as it was. Other files' writes may be under way beside it."""
+        with suppress(OSError):
+            start = files.read_file(self.path, limit=_END_BYTES)
+            for path in self.path.parent.glob(f".*{files.TEMPORARY_SUFFIX}"):
+                if files.read_file(path, limit=_END_BYTES) == start:
+                    files.remove_file(path)
+
+
+def _stamps(part: Part | None) -> Mapping[str, str]:
+    return part.stamps if part else {}
+
+
+def _lines(entries: Iterable[LogEntry]) -> bytes:
+    return "".join(json.dumps(entry, separators=(",", ":")) + "\n" for entry in entries).encode()
+
+
+def _approved(before: list[Approval], added: list[Approval]) -> bytes:
+    sole = {note: digest for note, digest, only in added if only}
+    lines = (
+        f"{note} {digest}\n"
+        for note, digest, _ in (*before, *added)
+        if digest and sole.get(note, digest) == digest
+    )
+    return "".join(dict.fromkeys(lines)).encode()
