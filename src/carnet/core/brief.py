@@ -67,8 +67,11 @@ class Material:
         self._deadline = self._deadline or time.monotonic() + _CITATION_SECONDS
         for book, entry in entries:
             if (key := (book.scope, entry.id)) not in self._notes:
-                more = {} if self.checks_code else {"citations": ()}
-                self._notes[key] = self.workspace.note(book, entry, deadline=self._deadline, **more)
+                self._notes[key] = (
+                    self.workspace.note(book, entry, deadline=self._deadline)
+                    if self.checks_code
+                    else unchecked_note(self.workspace, book, entry)
+                )
             yield self._notes[key]
 
 
@@ -164,6 +167,12 @@ def compose(material: Material, limit: int) -> Brief:
             text = shorten(brief.text, limit)
             return replace(brief, text=text, tokens=tokens_in(text))
         room -= max(len(brief.text) - limit, _SHORTEST_LINE)  # The notices need some of it.
+
+
+def unchecked_note(workspace: Workspace, book: Book, entry: Entry) -> Note:
+    """A note whose citations are not looked up in the work tree."""
+    uncited = replace(entry, _memory=replace(entry.memory, cites=()))
+    return replace(workspace.note(book, uncited), cites=entry.memory.cites)
 
 
 def index_line(note: Note) -> str:

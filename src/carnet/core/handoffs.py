@@ -338,7 +338,7 @@ def _summary(workspace: Workspace, activity: Activity, blank: Handoff) -> Handof
 
 def _within(root: Path, cwd: Path, paths: Iterable[str]) -> list[str]:
     """The project's files by their path in it, each once. Scratch files elsewhere are dropped."""
-    found = {}
+    found: dict[str, None] = {}
     for path in list(paths)[-100:]:
         with suppress(ValueError, OSError, RuntimeError):
             found[(cwd / path).resolve().relative_to(root).as_posix()] = None

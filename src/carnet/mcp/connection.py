@@ -6,13 +6,16 @@ import queue
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from carnet._version import __version__
+from carnet.domain.actor import Actor
 from carnet.domain.errors import CarnetError
+from carnet.mcp import asking
 from carnet.mcp.host import Host
-from carnet.mcp.tool import Json, Toolset, call_tool
+from carnet.mcp.tool import Json, Reply, Toolset, call_tool
 
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 STATELESS_VERSION = "2026-07-28"
@@ -28,6 +31,7 @@ _META = "io.modelcontextprotocol/"
 _SERVER = {"name": "carnet", "version": __version__}
 _CACHING = {"ttlMs": 3_600_000, "cacheScope": "private"}
 _ROOTS_SECONDS = 2
+_ROOTS_TRIES = 3
 _ROOTS_MAY_DIFFER = ("notifications/initialized", "notifications/roots/list_changed")
 
 Respond = Callable[[Json | None], None]  # None: a request that gets no answer.
@@ -47,6 +51,11 @@ class Connection:
         self._capabilities: Json = {}
         self._roots: list[Path] = []
         self._roots_answer: queue.SimpleQueue[Json] | None = None
+        self._roots_tries = _ROOTS_TRIES
+        self._asker = asking.Asker()
+        self._running: object = None  # The id of the call that the worker is on.
+        self._question: queue.SimpleQueue[Json] | None = None
+        self._finishing = False
         self._request_ids = itertools.count(1)
         self._awaited: dict[str, queue.SimpleQueue[Json]] = {}
         self._unanswered: set[object] = set()
@@ -70,6 +79,7 @@ class Connection:
 
     def finish(self, timeout: float) -> None:
         """Answer the calls that have already arrived."""
+        self._finishing = True
         for answer in list(self._awaited.values()):
             answer.put({})
         self._jobs.put(None)
@@ -106,6 +116,7 @@ class Connection:
                 self._jobs.put(self._warm_up)
 
     def _unless_cancelled(self, request_id: object, params: Json) -> Json | None:
+        self._running = request_id
         answer = (
             self._answer(request_id, "tools/call", params)
             if request_id in self._unanswered
@@ -146,7 +157,9 @@ class Connection:
             asked = params.get("protocolVersion")
             agreed = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
             return {"protocolVersion": agreed, "serverInfo": _SERVER} | about
-        if method == "server/discover":
+        if method == "server/discover" and not asking.needs_handshake(
+            self._client, self._capabilities
+        ):
             return (
                 {"supportedVersions": [STATELESS_VERSION, *HANDSHAKE_VERSIONS[::-1]]}
                 | about
@@ -157,32 +170,75 @@ class Connection:
                 _CACHING if stateless else {}
             )
         if method == "tools/call":
-            return self._call(params)
+            return self._call(params, stateless)
         if method == "ping":
             return {}
         raise RpcError(NO_METHOD, f"Method not found: {method[:80]}")
 
-    def _call(self, params: Json) -> Json:
+    def _call(self, params: Json, stateless: bool) -> Json:
         tool = self._toolset.find(params.get("name"))
         if not tool:
             raise RpcError(INVALID_PARAMS, f"Unknown tool: {str(params.get('name'))[:80]}")
+        # The client sets these beside `arguments`, which are all that a model writes.
+        answers = _object(params.get("inputResponses")) if stateless else {}
+        if stateless and "requestState" in params:
+            answer = _object(answers.get("review"))
+            if settled := self._asker.answered(params["requestState"], answer):
+                return settled.as_result()
+        if "roots" in answers:
+            self._roots, self._roots_tries = _folders(_object(answers["roots"])), 0
+        elif stateless and not answers and self._lacks_a_project():
+            self._roots_tries -= 1
+            return _input_required("roots", "roots/list", {})
         client = str(self._client.get("name") or "mcp")
-        return call_tool(
+        reply = call_tool(
             tool, params.get("arguments"), lambda: self._host.carnet(client, self._known_roots())
-        ).as_result()
+        )
+        if not reply.proposal or not asking.can_elicit(self._capabilities):
+            return reply.as_result()
+        workspace = replace(self._host.workspace(self._roots), actor=Actor.agent(client))
+        asked = self._asker.ask(workspace, reply)
+        if asked and stateless:
+            question = _input_required("review", "elicitation/create", asked.params)
+            return question | {"requestState": asked.state}
+        return (self._put_to_person(asked) if asked else reply).as_result()
+
+    def _put_to_person(self, asked: asking.Asked) -> Reply:
+        request_id, self._question = self._ask("elicitation/create", asked.params)
+        answer: Json = {}
+        if self._running in self._unanswered and not self._finishing:
+            with suppress(queue.Empty):
+                answer = self._question.get(timeout=asking.ANSWER_SECONDS)
+        self._question = None
+        if self._awaited.pop(request_id, None):  # Have the client take the question down.
+            cancel = {"method": "notifications/cancelled", "params": {"requestId": request_id}}
+            self._send({"jsonrpc": "2.0"} | cancel)
+        return self._asker.answered(asked.state, answer) or asked.reply
 
     def _notified(self, method: str, params: Json) -> None:
         if method == "notifications/cancelled" and isinstance(params.get("requestId"), str | int):
             self._unanswered.discard(params["requestId"])
+            if params["requestId"] == self._running and (question := self._question):
+                question.put({"action": "cancel"})
         elif method in _ROOTS_MAY_DIFFER and "roots" in self._capabilities:
-            self._roots_answer = self._ask("roots/list", {})
+            _, self._roots_answer = self._ask("roots/list", {})
 
-    def _ask(self, method: str, params: Json) -> "queue.SimpleQueue[Json]":
+    def _ask(self, method: str, params: Json) -> "tuple[str, queue.SimpleQueue[Json]]":
         """Send the client a request. Its result, or {} for an error, arrives in the queue."""
         request_id = f"carnet-{next(self._request_ids)}"
         answer = self._awaited[request_id] = queue.SimpleQueue()
         self._send({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
-        return answer
+        return request_id, answer
+
+    def _lacks_a_project(self) -> bool:
+        """Whether a stateless client's roots are worth a round trip."""
+        if self._roots_tries > 0 and "roots" in self._capabilities:
+            with suppress(CarnetError, OSError):  # The call reports it.
+                project = self._host.workspace(self._roots).surroundings.project
+                return not (
+                    project and (project.layout.repository or project.layout.folder.is_dir())
+                )
+        return False
 
     def _known_roots(self) -> list[Path]:
         answer, self._roots_answer = self._roots_answer, None
@@ -202,6 +258,11 @@ class Connection:
 
 def failure(request_id: object, error: RpcError) -> Json:
     return {"jsonrpc": "2.0", "id": request_id, "error": error.body}
+
+
+def _input_required(key: str, method: str, params: Json) -> Json:
+    request = {"method": method, "params": params}
+    return {"resultType": "input_required", "inputRequests": {key: request}}
 
 
 def _object(value: object) -> Json:

@@ -1,0 +1,64 @@
+"""Commands that show the brief, and keep it in AGENTS.md."""
+
+import sys
+from typing import Any
+
+import click
+
+from carnet.cli.output import say
+from carnet.cli.session import Session, with_session
+from carnet.domain.text import plural
+
+max_chars_option = click.option(
+    "--max-chars", type=click.IntRange(min=1), metavar="N", help="By default `brief_chars`: 2,000."
+)
+
+
+@click.command()
+@max_chars_option
+@click.option("--pins-only", is_flag=True, help="What a subagent gets.")
+@click.option("--client", metavar="NAME", help="As this client gets it, such as codex.")
+@with_session
+def brief(session: Session, **options: Any) -> None:
+    """Show what a session starts with.
+
+    This takes no handoff.
+
+    Example: carnet brief --max-chars 4000
+    """
+    result = session.carnet.brief(**options)
+    session.show(result, result.text)
+    if session.wants_json:
+        return
+    if not result.text:
+        say("The brief is empty: there is no memory and no handoff yet.", to=sys.stderr)
+    if result.waiting and session.actor.is_person:
+        say(
+            f"Waiting for you: {plural(result.waiting, 'proposal')}. Run: carnet review",
+            to=sys.stderr,
+        )
+
+
+@click.command("sync-agents")
+@click.argument("file", required=False)
+@max_chars_option
+@click.option("--check", is_flag=True, help="Write nothing, and fail if the block is out of date.")
+@click.option("--remove", is_flag=True, help="Take the block out.")
+@click.option("--plaintext", is_flag=True, help="Go ahead although the store is a vault.")
+@with_session
+def sync_agents(session: Session, file: str | None, check: bool, **options: Any) -> None:
+    """Keep the brief in a marked block of AGENTS.md.
+
+    For agents without MCP. It holds only the project's reviewed memories.
+
+    Example: carnet sync-agents GEMINI.md
+    """
+    from carnet.core import agents_file
+
+    synced = agents_file.sync_agents(session.workspace, file, dry_run=check, **options)
+    if check and synced.changed:
+        raise click.ClickException(f"{synced.file} is out of date. Run this without --check.")
+    done = "Took the block out of" if options["remove"] else "Updated"
+    session.show(
+        synced, f"{done} {synced.file}." if synced.changed else f"{synced.file} needs no change."
+    )
