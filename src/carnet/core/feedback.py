@@ -14,6 +14,8 @@ from carnet.core.workspace import Book, Workspace
 from carnet.core.writing import Change
 from carnet.domain.codec import from_plain, to_plain
 from carnet.domain.errors import BadInput, Malformed, Refused
+from carnet.domain.fence import defuse
+from carnet.domain.scope import reference
 from carnet.stores.protocol import Log
 
 Signal = Literal["helpful", "stale", "wrong"]
@@ -75,6 +77,15 @@ class GiveFeedback(Change[Outcome]):
         edit.propose(proposal)
         edit.audit("propose", entry.id, proposal=proposal.id, proposes=proposal.action)
         return Outcome(entry.id, "waiting", edit.book.scope, proposal.id)
+
+
+def feedback_for_agent(outcome: Outcome) -> str:
+    effect = {
+        "waiting": "Its end is proposed, and it counts until a person accepts that.",
+        "ended": "It has ended.",
+    }
+    said = f"Noted your feedback on [{reference(outcome.scope, outcome.id)}]."
+    return defuse(" ".join(filter(None, [said, effect.get(outcome.status), outcome.notice])))
 
 
 def remarks(book: Book) -> list[Remark]:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 from carnet.core.entry import Entry
 from carnet.core.feedback import standing_remarks, vouched_at
 from carnet.core.pairs import pairs_in
-from carnet.core.tally import showings
+from carnet.core.usage import Shown, Usage
 from carnet.core.workspace import Book, Operations, Workspace
 from carnet.domain.citation import CheckedCitation
 from carnet.domain.errors import BadInput
@@ -74,13 +74,14 @@ class Linting(Operations):
 
         Args:
             base: A git ref. Then only the notes that this branch makes stale are named.
-            quick: Leave out the checks that read code or compare notes with each other.
+            quick: Leave out the checks that read code or the usage log, or compare notes.
         """
         workspace = self._workspace
         if base is not None:
             found = list(_made_stale(workspace, base))
         else:
-            found = [each for book in workspace.books() for each in _all(workspace, book, quick)]
+            log = None if quick else cast(Usage, self).shown()
+            found = [each for book in workspace.books() for each in _all(workspace, book, log)]
         return sorted(found, key=lambda each: (_RANKS[each.check], each.id))
 
     def code_changes(self, memory_id: str) -> list[CodeChange]:
@@ -98,15 +99,16 @@ class Linting(Operations):
         return changes
 
 
-def _all(workspace: Workspace, book: Book, quick: bool) -> Iterator[Concern]:
+def _all(workspace: Workspace, book: Book, log: list[Shown] | None) -> Iterator[Concern]:
+    """Without the usage `log`, only the quick checks."""
     now = workspace.now().timestamp()
     visible = [entry for entry in book.catalog.all() if workspace.may_see(book, entry)]
     live = [entry for entry in visible if book.catalog.status(entry, now) != "ended"]
     yield from _pins(book, visible, now)
     yield from _marked(workspace, book, live)
     yield from _upkeep(book, live, now)
-    yield from _never_shown(book, live, now)
-    if not quick:
+    if log is not None:
+        yield from _never_shown(book, live, log, now)
         yield from (_about_code(book, *each) for each in _stale_code(workspace, book, live))
         yield from _pairs(workspace, book)
 
@@ -158,17 +160,17 @@ def _upkeep(book: Book, entries: list[Entry], now: float) -> Iterator[Concern]:
             yield Concern("id-not-portable", entry.id, scope, message, "rename")
 
 
-def _never_shown(book: Book, entries: list[Entry], now: float) -> Iterator[Concern]:
+def _never_shown(
+    book: Book, entries: list[Entry], log: list[Shown], now: float
+) -> Iterator[Concern]:
     # Notes of wider scopes are also shown in other projects, whose logs are not at hand.
-    cutoff = now - _UNSHOWN_DAYS * _DAY
-    old = [e for e in entries if book.scope == PROJECT and e.start < cutoff and not e.pinned]
-    log = showings([book]) if old else []
-    if not log or now - log[0].at.timestamp() < _LOGGED_DAYS * _DAY:
+    if book.scope != PROJECT or not log or now - log[0].at.timestamp() < _LOGGED_DAYS * _DAY:
         return
-    shown = {name.removeprefix(f"{PROJECT}/") for each in log for name in each.references}
+    shown = {name for each in log for name in each.ids}
     message = f"No agent here has been shown it since the usage log began on {log[0].at:%Y-%m-%d}."
-    for entry in old:
-        if entry.id not in shown and vouched_at(entry) < cutoff:
+    cutoff = now - _UNSHOWN_DAYS * _DAY
+    for entry in entries:
+        if entry.id not in shown and max(entry.start, vouched_at(entry)) < cutoff:
             yield Concern("never-shown", entry.id, book.scope, message, "forget")
 
 

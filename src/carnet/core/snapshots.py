@@ -159,14 +159,15 @@ def copies_in(store: Store, snapshot: Snapshot) -> list[Copy]:
     body = _body(store, snapshot.name)
     ours = _is_ours(store, body)
     # A purge that was cut short leaves approved notes beside their old description.
-    if _digest(body) != snapshot.digest and not (ours and _asks_for_approval(store)):
+    if _digest(body) != snapshot.digest and not (ours and asks_for_approval(store)):
         where = store.describe(Shelf.SNAPSHOTS, f"{snapshot.name}.jsonl")
         raise Malformed(f"{where} is damaged. Choose another snapshot: carnet snapshots")
     copies = (loads(Copy, line) for line in body.splitlines())
     return [copy if ours else replace(copy, verified=False) for copy in copies]
 
 
-def _asks_for_approval(store: Store) -> bool:
+def asks_for_approval(store: Store) -> bool:
+    """False for a store that only Carnet writes, such as a vault: all that it holds counts."""
     return store.standing("") is not Standing.APPROVED
 
 

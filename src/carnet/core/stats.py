@@ -8,10 +8,10 @@ from datetime import timedelta
 from carnet.core.feedback import remarks
 from carnet.core.presenting import tokens_in
 from carnet.core.review import outside_changes
-from carnet.core.tally import showings
+from carnet.core.usage import Shown
 from carnet.core.workspace import Workspace
 from carnet.domain.errors import BadInput
-from carnet.domain.scope import PROJECT, reference
+from carnet.domain.scope import reference
 
 MAX_DAYS = 36_500
 _MOST_SHOWN = 5
@@ -41,7 +41,7 @@ class Stats:
     tokens_saved: int  # Against giving each session every current memory once. Can be negative.
 
 
-def stats_of(workspace: Workspace, days: int) -> Stats:
+def stats_of(workspace: Workspace, log: list[Shown], days: int) -> Stats:
     if not 0 < days <= MAX_DAYS:
         raise BadInput(f"`days` is a number from 1 to {MAX_DAYS:,}.")
     now, books = workspace.now(), workspace.books()
@@ -55,11 +55,10 @@ def stats_of(workspace: Workspace, days: int) -> Stats:
     statuses = Counter(status for status, _, _ in visible)
     current = [(scope, entry) for status, scope, entry in visible if status == "current"]
     stored = sum(tokens_in(entry.peek().text) for _, entry in current)
-    used = [each for each in showings(books) if each.at >= since]
+    used = [each for each in log if each.at >= since]
     names = {reference(scope, entry.id) for scope, entry in current}
-    named = (name.removeprefix(f"{PROJECT}/") for each in used for name in each.references)
-    shown = _counted(name for name in named if name in names)
-    sessions = len({each.session for each in used} - {""})
+    shown = _counted(name for each in used for name in each.ids if name in names)
+    sessions = len({each.session for each in used if each.session})
     spent = sum(each.tokens for each in used)
     return Stats(
         current=len(current),

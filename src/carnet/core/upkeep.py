@@ -10,11 +10,14 @@ from carnet.core.edit import Edit
 from carnet.core.feedback import GiveFeedback, Signal
 from carnet.core.pairs import pairs_in
 from carnet.core.presenting import one_line
+from carnet.core.repairing import Repairing
+from carnet.core.restoring import Restoring
 from carnet.core.results import Note, Outcome
 from carnet.core.saving import Saving
 from carnet.core.screen import screen_memory
 from carnet.core.stats import Stats, stats_of
-from carnet.core.workspace import Operations, Workspace
+from carnet.core.usage import Usage
+from carnet.core.workspace import Workspace
 from carnet.core.writing import Change, write
 from carnet.domain.errors import BadInput
 from carnet.domain.memory import Memory
@@ -29,7 +32,7 @@ class Duplicate:
     newer: Note
 
 
-class Upkeep(Operations):
+class Upkeep(Restoring, Repairing):
     def feedback(self, memory_id: str, signal: str, *, note: str | None = None) -> Outcome:
         """Call a memory `helpful`, `stale` or `wrong`. The last also proposes its end."""
         book, entry = self._workspace.find(memory_id)
@@ -100,7 +103,7 @@ class Upkeep(Operations):
 
     def stats(self, *, days: int = 30) -> Stats:
         """What the stores hold, and what agents were given in the last `days`."""
-        return stats_of(self._workspace, days)
+        return stats_of(self._workspace, cast(Usage, self).shown(), days)
 
 
 @dataclass(frozen=True)

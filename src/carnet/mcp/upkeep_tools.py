@@ -1,5 +1,39 @@
-"""Tools."""
+"""The tools that look a name up, and say whether a memory was right."""
 
-from carnet.mcp.tool import Tool
+from typing import TYPE_CHECKING
 
-TOOLS: tuple[Tool, ...] = ()
+from carnet.core.entities import about_for_agent
+from carnet.core.feedback import feedback_for_agent
+from carnet.mcp.tool import Json, Reply, Tool, text
+
+if TYPE_CHECKING:
+    from carnet.core.carnet import Carnet
+
+
+def _about(carnet: "Carnet", given: Json) -> str:
+    return about_for_agent(carnet.about(given["name"]))
+
+
+def _feedback(carnet: "Carnet", given: Json) -> Reply:
+    outcome = carnet.feedback(given["id"], given["signal"], note=given.get("note"))
+    waits = f"{outcome.scope}/{outcome.proposal}" if outcome.proposal else None
+    return Reply(feedback_for_agent(outcome), proposal=waits)
+
+
+ABOUT = Tool(
+    "carnet_about",
+    "Every memory that names a file, symbol, tool or person.",
+    _about,
+    {"name": text()},
+    required=("name",),
+)
+FEEDBACK = Tool(
+    "carnet_feedback",
+    "Say if a memory helped, is stale or is wrong (which proposes its end).",
+    _feedback,
+    {"id": text(), "signal": text(enum=["helpful", "stale", "wrong"]), "note": text("Why")},
+    required=("id", "signal"),
+    reads_only=False,
+)
+
+TOOLS = (ABOUT, FEEDBACK)

@@ -1,0 +1,51 @@
+"""Commands that look at memories by the names in them."""
+
+import click
+
+from carnet.cli.rendering import notes_text
+from carnet.cli.session import Session, with_session
+from carnet.domain.fence import fence
+
+
+@click.command()
+@click.option("--limit", type=click.IntRange(min=1), default=50, show_default=True)
+@with_session
+def entities(session: Session, limit: int) -> None:
+    """List the names that memories mention most.
+
+    Example: carnet entities --limit 10
+    """
+    found = session.carnet.entities(limit=limit)
+    table = "\n".join(f"{each.memories:>5,}  {' '.join(each.name.split())}" for each in found)
+    shown = table if session.actor.is_person else fence(table)
+    session.show(found, shown if found else "No memory names anything yet.")
+
+
+@click.command()
+@click.argument("words", metavar="NAME", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
+@with_session
+def about(session: Session, words: tuple[str, ...], limit: int) -> None:
+    """Show what is known of a file, symbol, tool or person.
+
+    Example: carnet about Postgres
+    """
+    from carnet.core.entities import about_for_agent
+
+    found = session.carnet.about(" ".join(words), limit=limit)
+    lines = [notes_text(session, found.memories, empty=f"No memory names {found.name}.")]
+    if found.did_you_mean:
+        lines.append(f"Did you mean {' or '.join(found.did_you_mean)}?")
+    if left_out := found.total - len(found.memories):
+        lines.append(f"{left_out:,} more: raise --limit.")
+    if found.related:
+        related = ", ".join(f"{each.name} ({each.memories:,})" for each in found.related)
+        lines.append(f"\nNamed with it: {related}")
+    result = {
+        "name": found.name,
+        "total": found.total,
+        "results": found.memories,
+        "related": found.related,
+        "did_you_mean": found.did_you_mean,
+    }
+    session.show(result, "\n".join(lines) if session.actor.is_person else about_for_agent(found))

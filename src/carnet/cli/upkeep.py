@@ -1,0 +1,151 @@
+"""Commands that keep a store true and tidy."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from carnet.cli.output import indented
+from carnet.cli.rendering import notes_text, outcome_text
+from carnet.cli.session import Session, text_from, with_session
+from carnet.cli.writing import detail_options, given
+from carnet.domain.errors import BadInput
+from carnet.domain.scope import reference
+from carnet.domain.text import plural, shorten
+
+_SIGNAL = click.Choice(["helpful", "stale", "wrong"], case_sensitive=False)
+
+
+@click.command()
+@click.argument("memory_id", metavar="[ID]", required=False)
+@click.argument("said", metavar="[SIGNAL]", type=_SIGNAL, required=False)
+@click.option("--signal", type=_SIGNAL, help="wrong also proposes the memory's end.")
+@click.option("--note", help="Why, for the person who looks into it.")
+@click.option("--last", is_flag=True, help="Instead of ID: the memory last shown to an agent.")
+@with_session
+def feedback(
+    session: Session,
+    memory_id: str | None,
+    said: str | None,
+    signal: str | None,
+    note: str | None,
+    last: bool,
+) -> None:
+    """Say that a memory helped, is stale or is wrong.
+
+    Example: carnet feedback use-postgres --signal stale --note "We are on 17."
+    """
+    from carnet.core.feedback import feedback_for_agent
+
+    if bool(memory_id) == last or bool(said) == bool(signal):
+        raise click.UsageError("Give ID or --last, and one --signal.")
+    signal = said or signal or ""
+    outcome = session.carnet.feedback(memory_id or _last_shown(session), signal, note=note)
+    lines = [f"Marked {reference(outcome.scope, outcome.id)} {signal}.", outcome.notice]
+    if outcome.status == "waiting":
+        lines.append("Its end waits for review: carnet review")
+    told = " ".join(filter(None, lines))
+    session.show(outcome, told if session.actor.is_person else feedback_for_agent(outcome))
+
+
+def _last_shown(session: Session) -> str:
+    shown = [each.ids for each in session.carnet.shown() if each.ids]
+    if not shown:
+        raise BadInput("No memory has been shown to an agent here yet. Name one by its id.")
+    if len(shown[-1]) > 1:
+        several = shorten(", ".join(shown[-1]), 500)
+        raise BadInput(f"Several memories were last shown together. Name one of them: {several}")
+    return shown[-1][0]
+
+
+@click.command()
+@click.argument("choice")
+@click.option("--why", required=True, help="The reason; - reads standard input.")
+@click.option("--rejected", multiple=True, metavar="OPTION", help="Repeat it, or use commas.")
+@click.option("--by", metavar="NAME", help="Who decided.")
+@click.option("--id", metavar="ID", help="The new memory's id.")
+@click.option("--supersedes", metavar="ID", help="The decision that this one ends.")
+@detail_options
+@with_session
+def decide(session: Session, choice: str, why: str, **options: Any) -> None:
+    """Save a decision with its reason.
+
+    Example: carnet decide "We use Postgres." --why "We need transactions." --rejected MongoDB
+    """
+    outcome = session.carnet.decide(choice, why=text_from(why), **given(options))
+    session.show(outcome, outcome_text(session, outcome, "Saved"))
+
+
+decide.params = [each for each in decide.params if each.name != "kind"]
+
+
+@click.command()
+@with_session
+def duplicates(session: Session) -> None:
+    """List pairs of memories that say the same."""
+    from carnet.core.results import as_json
+
+    pairs = session.carnet.duplicates()
+
+    def text() -> str:
+        blocks = [notes_text(session, [each.older, each.newer], empty="") for each in pairs]
+        advice = " Keep one of each with: carnet merge KEEP OTHER" * session.actor.is_person
+        return "\n\n".join([*blocks, f"{plural(len(pairs), 'pair')}.{advice}"])
+
+    plain = [{"older": as_json(each.older), "newer": as_json(each.newer)} for each in pairs]
+    session.show(plain, text if pairs else "No two memories say the same.")
+
+
+@click.command()
+@click.argument("keep")
+@click.argument("others", metavar="OTHER...", nargs=-1, required=True)
+@click.option("--text", help="A new wording for the one that is kept; - reads standard input.")
+@with_session
+def merge(session: Session, keep: str, others: tuple[str, ...], text: str | None) -> None:
+    """Keep one memory and end its copies.
+
+    The one that is kept takes their tags, citations, rules and pin.
+
+    Example: carnet merge use-postgres postgres-again
+    """
+    outcome = session.carnet.merge(keep, *others, text=text and text_from(text))
+    session.show(outcome, outcome_text(session, outcome, "Kept"))
+
+
+@click.command()
+@click.option("--days", type=int, default=30, show_default=True, help="How far back usage counts.")
+@with_session
+def stats(session: Session, days: int) -> None:
+    """Count memories, their use, and the tokens they cost.
+
+    Example: carnet stats --days 7
+    """
+    found = session.carnet.stats(days=days)
+    states = {"current": found.current, "pinned": found.pinned, "upcoming": found.upcoming}
+    states |= {"ended": found.ended, "waiting": found.waiting, "held back": found.held_back}
+    held = {
+        "memories": _counts(states) or "none",
+        "scopes": _counts(found.by_scope),
+        "kinds": _counts(found.by_kind),
+        "sources": _counts(found.by_source),
+        "size": f"about {plural(found.tokens_stored, 'token')}",
+    }
+    saved = f"about {abs(found.tokens_saved):,} {'fewer' if found.tokens_saved >= 0 else 'more'}"
+    used = {
+        "shown": f"{found.memories_shown:,} of {plural(found.current, 'memory')}, on "
+        f"{plural(found.showings, 'occasion')} in {plural(found.sessions, 'session')}",
+        "most often": ", ".join(f"{name} ({n:,})" for name, n in found.most_shown.items()),
+        "feedback": _counts(found.feedback),
+        "spent": f"about {plural(found.tokens_spent, 'token')}",
+        "saved": f"{saved} tokens than every memory in every session" if found.sessions else "",
+    }
+    period = f"In the last {plural(days, 'day')}:"
+    session.show(found, f"{_table(held)}\n\n{period}\n{indented(_table(used))}")
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+
+
+def _table(rows: Mapping[str, str]) -> str:
+    return "\n".join(f"{name:<11} {value}" for name, value in rows.items() if value)
