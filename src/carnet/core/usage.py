@@ -87,6 +87,11 @@ def record_shown(
         store.jot(Log.SHOWN, entry)
 
 
+def shown_in(workspace: Workspace, session: str) -> list[Shown]:
+    own = (entry for entry in _logged(workspace, Log.SHOWN) if entry.get("session") == session)
+    return list(filter(None, map(_shown, own)))
+
+
 def off_switch(workspace: Workspace) -> Path | None:
     """The file that, while it exists, keeps this user's hooks silent in this project."""
     project, home = workspace.surroundings.project, workspace.surroundings.home
@@ -104,7 +109,10 @@ def switch_hooks(workspace: Workspace, *, on: bool) -> None:
     if not switch:
         raise BadInput("This folder is no project. For one run anywhere, set CARNET_OFF=1.")
     try:
-        remove_file(switch) if on else write_file(switch, b"")
+        if on:
+            remove_file(switch)
+        else:
+            write_file(switch, b"")
     except OSError as error:
         raise StoreError(f"Cannot change {switch}: {error.strerror}. Check its folder.") from None
 

@@ -1,8 +1,12 @@
-"""The memory behind one stdio server: opened late, for the client's project, and kept warm."""
+"""The memory behind one stdio server: opened late, for the client's project, and kept warm.
+
+While it is open, it also answers that project's hooks over a local socket.
+"""
 
 import os
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,9 +16,9 @@ from carnet.domain.actor import Actor
 if TYPE_CHECKING:
     from carnet.core.carnet import Carnet
     from carnet.core.workspace import Workspace
+    from carnet.hooks.answering import Door
 
 _PROJECT_VARIABLES = ("CARNET_PROJECT", "CLAUDE_PROJECT_DIR")
-_PATIENCE = 64  # Notes embedded before a tool answers: under half a second's work.
 
 
 class Host:
@@ -25,6 +29,7 @@ class Host:
         self._mutex = threading.Lock()
         self._opened: tuple[Path, Workspace] | None = None
         self._stop = threading.Event()
+        self._door: Door | None = None
 
     def carnet(self, client: str, roots: Sequence[Path]) -> "Carnet":
         """The memory as this client's agent may use it."""
@@ -35,6 +40,8 @@ class Host:
     def workspace(self, roots: Sequence[Path]) -> "Workspace":
         from carnet.core.indexing import keep_fresh
         from carnet.core.opening import open_workspace
+        from carnet.hooks.answering import Door
+        from carnet.hooks.responding import PATIENCE
 
         start = _starting_folder(roots)
         with self._mutex:
@@ -45,17 +52,23 @@ class Host:
                     scope=self._scope,
                     vault=self._vault,
                     cwd=start,
-                    patience=_PATIENCE,
+                    patience=PATIENCE,
                 )
                 self.close()
                 self._opened, self._stop = (start, workspace), threading.Event()
                 threading.Thread(
                     target=keep_fresh, args=(workspace, self._stop), daemon=True
                 ).start()
+                project = workspace.surroundings.project
+                folder = project.root if project and self._dir else start
+                with suppress(OSError):  # Then hooks do their own work.
+                    self._door = Door(workspace, folder=folder, vault=self._vault)
             return self._opened[1]
 
     def close(self) -> None:
         self._stop.set()
+        if self._door:
+            self._door.close()
 
 
 def _starting_folder(roots: Sequence[Path]) -> Path:

@@ -1,0 +1,23 @@
+"""`carnet hook` in the help. The entry point normally runs a hook without loading the CLI."""
+
+import click
+
+from carnet.cli.session import Session, with_session
+from carnet.hooks.events import CLIENTS, EVENTS
+
+
+@click.command(epilog=f"EVENT is one of: {', '.join(EVENTS)}.")
+@click.argument("event", default="")
+@click.option("--client", default=CLIENTS[0], metavar="NAME", help=f"{', '.join(CLIENTS)}.")
+@with_session
+def hook(session: Session, event: str, client: str) -> int:
+    """Answer an agent client's event; setup installs these.
+
+    It reads the client's JSON on standard input, and always exits 0.
+
+    Example: carnet hook prompt --client codex < event.json
+    """
+    from carnet.hooks.entry import main
+
+    options = {"--client": client, "--dir": session.dir, "--vault": session.vault}
+    return main([event, *(f"{option}={value}" for option, value in options.items() if value)])

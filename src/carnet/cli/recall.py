@@ -1,0 +1,123 @@
+"""Trying recall on a prompt, and teaching it a project's words."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from carnet.cli.output import indented, paint
+from carnet.cli.rendering import heading, notes_text
+from carnet.cli.session import Session, common_options, text_from, with_session
+from carnet.domain.text import shorten
+from carnet.hooks.events import CLIENTS
+
+if TYPE_CHECKING:
+    from carnet.core.recall import Candidate
+
+_NOTHING = "Nothing clearly matters to this prompt."
+
+
+@click.command()
+@click.argument("prompt", nargs=-1, required=True)
+@click.option("--explain", is_flag=True, help="Say why each candidate was or was not shown.")
+@click.option(
+    "--client",
+    type=click.Choice(CLIENTS),
+    metavar="NAME",
+    help="Leave out what this client loads by itself.",
+)
+@with_session
+def recall(session: Session, prompt: tuple[str, ...], explain: bool, client: str | None) -> None:
+    """Show what an agent would be given with a prompt.
+
+    That is at most three memories, and often none. The prompt - reads standard input.
+
+    Example: carnet recall --explain "why does the deploy hang?"
+    """
+    from carnet.cli.warm import from_server
+    from carnet.core.presenting import tokens_in
+    from carnet.core.recall import Candidate, candidates, shown_of, within_budget
+    from carnet.core.results import as_json
+    from carnet.core.usage import record_shown
+
+    asked = text_from(" ".join(prompt))
+    options = {"client": client, "near_misses": explain}
+    found = from_server(session, Candidate, ask="recall", prompt=asked, options=options)
+    if found is None:
+        found = candidates(session.workspace, asked, client=client, near_misses=explain)
+    notes = shown_of(found)
+    block = within_budget(notes)
+    if notes and not session.actor.is_person:
+        record_shown(session.workspace, notes, "recall", tokens_in(block))
+    if explain:
+        verdicts = [as_json(each.note) | {"shown": each.shown, "why": each.why} for each in found]
+        session.show({"results": notes, "candidates": verdicts}, _explained(session, found))
+    elif session.actor.is_person:
+        session.show(notes, notes_text(session, notes, empty=_NOTHING))
+    else:
+        session.show(notes, block or _NOTHING)
+
+
+@click.group()
+@common_options
+def synonym() -> None:
+    """Teach search and recall a project's jargon.
+
+    Example: carnet synonym add k8s kubernetes
+    """
+
+
+@synonym.command("add")
+@click.argument("words", nargs=-1, required=True)
+@with_session
+def add_synonyms(session: Session, words: tuple[str, ...]) -> None:
+    """Make words or phrases stand for each other.
+
+    Example: carnet synonym add ledger "billing database"
+    """
+    _show_groups(session, session.carnet.add_synonyms(words))
+
+
+@synonym.command("remove")
+@click.argument("words", nargs=-1, required=True)
+@with_session
+def remove_synonyms(session: Session, words: tuple[str, ...]) -> None:
+    """Take words out of their groups.
+
+    Example: carnet synonym remove k8s
+    """
+    _show_groups(session, session.carnet.remove_synonyms(words))
+
+
+@synonym.command("list")
+@with_session
+def list_synonyms(session: Session) -> None:
+    """List the groups of synonyms."""
+    _show_groups(session, session.carnet.synonyms())
+
+
+def _show_groups(session: Session, groups: Sequence[Sequence[str]]) -> None:
+    text = "\n".join(" = ".join(group) for group in groups)
+    if text and not session.actor.is_person:
+        from carnet.domain.fence import fence
+
+        text = fence(text)
+    session.show([{"words": group} for group in groups], text or "No synonyms.")
+
+
+def _explained(session: Session, found: Sequence["Candidate"]) -> str:
+    from carnet.core.presenting import note_line, one_line
+    from carnet.domain.fence import fence
+
+    blocks = []
+    for each in found:
+        verdict = f"{'Shown' if each.shown else 'Not shown'}. {each.why}"
+        if session.actor.is_person:
+            text = shorten(one_line(each.note.text), 200)
+            painted = paint(verdict, "green" if each.shown else "dim")
+            blocks.append(f"{heading(each.note)}\n{indented(text)}\n{indented(painted)}")
+        else:
+            blocks.append(f"{note_line(each.note, preview=0)}\n{indented(verdict)}")
+    if not blocks:
+        return "No memory is a candidate for this prompt."
+    return "\n".join(blocks) if session.actor.is_person else fence("\n".join(blocks))

@@ -1,0 +1,95 @@
+"""What agents were given and did not find, the off switch, and the status line."""
+
+import click
+
+from carnet.cli.output import paint
+from carnet.cli.session import Session, with_session
+from carnet.domain.text import plural, shorten
+
+_LIMIT = click.IntRange(min=1)
+
+
+@click.command()
+@click.option("--since", metavar="DATE", help="From this date on.")
+@click.option("--limit", type=_LIMIT, default=30, metavar="N", help="The last N times (30).")
+@with_session
+def shown(session: Session, since: str | None, limit: int) -> None:
+    """Show what agents were given, when, and at what cost.
+
+    Example: carnet shown --since 2026-03-01
+    """
+    entries = session.carnet.shown(since=since, limit=limit)
+    tokens = sum(each.tokens for each in entries)
+    lines = [
+        f"{paint(f'{each.at.astimezone():%Y-%m-%d %H:%M}', 'dim')}  {each.client or '':<12}"
+        f"{each.via:<8}{each.tokens:>5} tokens  {paint(shorten(', '.join(each.ids), 200), 'cyan')}"
+        for each in entries
+    ]
+    total = f"About {plural(tokens, 'token')} in all." if entries else "Nothing has been shown yet."
+    session.show({"results": entries, "tokens": tokens}, "\n".join([*lines, total]))
+
+
+@click.command()
+@click.option("--limit", type=_LIMIT, default=20, metavar="N", help="At most this many (20).")
+@with_session
+def misses(session: Session, limit: int) -> None:
+    """List the searches that found nothing.
+
+    Example: carnet misses --limit 5
+    """
+    found = session.carnet.misses(limit=limit)
+    lines = [
+        f"{each.count:>4}×  {each.query}"
+        + paint(f"  (notes say: {', '.join(each.near)})" if each.near else "", "dim")
+        for each in found
+    ]
+    text = "\n".join(lines)
+    if not session.actor.is_person:
+        from carnet.domain.fence import fence
+
+        text = fence(text)
+    advice = "Save what is missing, or teach a word: carnet synonym add WORD OTHER"
+    session.show(found, f"{text}\n{advice}" if found else "No search has missed.")
+
+
+@click.command()
+@with_session
+def off(session: Session) -> None:
+    """Silence the hooks in this project, for you.
+
+    For one run of a client, set CARNET_OFF=1 instead.
+
+    Example: carnet off
+    """
+    from carnet.core.usage import switch_hooks
+
+    switch_hooks(session.workspace, on=False)
+    session.show({"hooks": "off"}, "Hooks are off in this project. To undo that: carnet on")
+
+
+@click.command()
+@with_session
+def on(session: Session) -> None:
+    """Let the hooks speak in this project again.
+
+    Example: carnet on
+    """
+    from carnet.core.usage import switch_hooks
+
+    switch_hooks(session.workspace, on=True)
+    session.show({"hooks": "on"}, "Hooks are on in this project.")
+
+
+@click.command("status-line")
+@with_session
+def status_line(session: Session) -> None:
+    """Print one line for a client's status bar.
+
+    It reads the folder and session from Claude Code's JSON on standard input, if there is any.
+
+    Example: carnet status-line
+    """
+    from carnet.hooks.status import read_status, status_text
+
+    status = read_status(dir=session.dir, vault=session.vault)
+    session.show(status, status_text(status))

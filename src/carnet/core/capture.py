@@ -1,0 +1,48 @@
+"""Noticing that a prompt states a standing rule, or asks for something to be remembered."""
+
+import re
+
+REMINDER = (
+    "If the user has just stated a lasting rule or asked you to remember something, "
+    "propose it as one short note with carnet_save (or `carnet save`)."
+)
+
+_ENDS = 1500  # The middle of a long prompt is something pasted.
+_CODE = re.compile(r"`[^`\n]*`|\"[^\"\n]*\"")
+_SENTENCE = re.compile(r"[^.!?;\n]+[.!?;\n]?")
+_OPENING = r"^\W*(?:(?:and|also|but|so|ok|okay|oh|no|btw|please|just|by the way)\W+){0,3}"
+_ASKS = re.compile(
+    _OPENING
+    + r"(?:(?:can|could|would|will) you (?:please )?|i (?:want|need|'d like) you to )?"
+    + r"(?:(?:remember|memori[sz]e)(?:\s*[:,]| (?:this|that|for|we|i|our|my|never|always)\b)"
+    + r"|(?:make a note|note (?:this |that |it )?down)\b"
+    + r"|(?:add|save|store|keep|commit) (?:this|that|it) (?:to|in) (?:your )?memory\b)"
+    + r"|^\W*请?记住|^\W*(?:merk dir|souviens-toi|recuerda que|запомни)\b|覚えておいて"
+)
+_STATES = re.compile(
+    r"\b(?:from now on|going forward|from here on|henceforth|for future reference"
+    r"|(?:in|for) (?:all |every )?future (?:sessions?|work|changes|prs|commits)|as a rule)\b"
+    + rf"|{_OPENING}(?:in (?:the )?future\W+(?:please|always|never|don't|do not|use)\b"
+    + r"|(?:new |house |standing )?rule:|(?:don't|do not) ever\b"
+    + r"|(?:in this (?:repo|repository|project|codebase|team)\W+)?"
+    + r"(?:(?:we|you) (?:should |must )?)?(?:always|never) "
+    + r"(?!mind\b|\w+ed\b|\w+ing\b|\w+[^s\W]s\b"
+    + r"|(?:seen|saw|heard|got|gets?|had|been|knew|thought|did|ran|said|the|a|an|on|in|at)\b)\w)"
+)
+_REMINISCING = re.compile(r"\W*remember\b")
+
+
+def calls_for_a_note(prompt: str) -> bool:
+    if len(prompt) > 2 * _ENDS:
+        prompt = f"{prompt[:_ENDS]}\n{prompt[-_ENDS:]}"
+    prose = "\n".join(prompt.split("```")[::2]).lower().replace("’", "'")
+    own = (
+        line for line in prose.splitlines() if not line.startswith((">", "    ", "\t", "#", "//"))
+    )
+    for sentence in _SENTENCE.findall(_CODE.sub("code", "\n".join(own))):
+        if sentence.endswith("?"):
+            if _ASKS.search(sentence) and not _REMINISCING.match(sentence):
+                return True
+        elif _ASKS.search(sentence) or _STATES.search(sentence):
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""The commands that agent clients run at each event of a session."""

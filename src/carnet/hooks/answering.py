@@ -1,0 +1,119 @@
+"""A live server's side of the local socket: it answers hooks and the command line's reads.
+
+Each message is JSON after its length. The server greets, takes one question, and sends an answer,
+or null to say "do it yourself". No question can change a memory, and all get an agent's view.
+"""
+
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing.connection import Listener
+from pathlib import Path
+from typing import Any
+
+from carnet._version import __version__
+from carnet.core.carnet import Carnet
+from carnet.core.recall import candidates
+from carnet.core.workspace import Workspace
+from carnet.domain.actor import Actor
+from carnet.domain.codec import to_plain
+from carnet.hooks.asking import ANSWER_SECONDS, MOST_BYTES
+from carnet.hooks.events import Event
+from carnet.hooks.places import address_of, project_key, socket_folder
+from carnet.hooks.responding import respond
+from carnet.hooks.status import status_of
+from carnet.stores.folder.layout import find_project
+from carnet.system.settings import Settings, load_settings
+
+_READING_EVENTS = ("session-start", "subagent-start", "prompt", "pre-tool", "post-tool")
+
+
+class Door:
+    """Answers from when it is made until it is closed.
+
+    Raises:
+        OSError: There is no private place for a socket.
+    """
+
+    def __init__(self, workspace: Workspace, *, folder: Path, vault: str | None = None) -> None:
+        self._workspace = replace(workspace, scope=None)
+        environ = workspace.surroundings.environ
+        self._vault = _real(vault or environ.get("CARNET_VAULT"), workspace.surroundings.cwd)
+        name = f"{project_key(str(folder), environ)}-{os.urandom(8).hex()}"
+        self.entry = Path(socket_folder(create=True), name)
+        self._listener = Listener(address_of(str(self.entry)), backlog=64)
+        if sys.platform == "win32":
+            self.entry.touch()
+        self._open = True
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def close(self) -> None:
+        self._open = False
+        with suppress(OSError):
+            self._listener.close()
+        with suppress(OSError):
+            self.entry.unlink()
+
+    def _accept(self) -> None:
+        while self._open:
+            try:
+                channel = self._listener.accept()
+            except OSError:
+                time.sleep(0.1)  # Out of descriptors, perhaps.
+            else:
+                threading.Thread(target=self._serve, args=(channel,), daemon=True).start()
+
+    def _serve(self, channel: Any) -> None:
+        # Whatever fails here, the asker does the work itself and reports what it then meets.
+        with suppress(Exception), channel:
+            channel.send_bytes(b"{}")
+            if channel.poll(ANSWER_SECONDS):
+                request = json.loads(channel.recv_bytes(MOST_BYTES))
+                wanted = request["until"] > time.time() and self._is_same_memory(request)
+                channel.send_bytes(json.dumps(self._answer(request) if wanted else None).encode())
+
+    def _is_same_memory(self, request: Mapping[str, Any]) -> bool:
+        own, cwd, variables = (
+            self._workspace.surroundings,
+            Path(request["cwd"]),
+            request["variables"],
+        )
+        if request["version"] != __version__:
+            return False
+        named = variables.get("CARNET_DIR")
+        project = find_project(cwd, named=Path(named) if named else None, user_data=own.home.data)
+        places = [each and (each.layout.copies, each.root) for each in (project, own.project)]
+        settings = load_settings(own.home.config_file, variables, agent_shell=True)
+        return (
+            places[0] == places[1]
+            and _real(variables.get("CARNET_VAULT"), cwd) == self._vault
+            and _for_reading(settings) == _for_reading(own.settings)
+        )
+
+    def _answer(self, request: Mapping[str, Any]) -> object:
+        workspace = replace(self._workspace, actor=Actor.agent(request["client"]))
+        if request["ask"] == "hook" and request["event"]["name"] in _READING_EVENTS:
+            return vars(respond(workspace, Event(**request["event"])))
+        if request["ask"] == "status":
+            return to_plain(status_of(workspace, request["session"]), defaults=True)
+        if request["ask"] == "recall":
+            return to_plain(candidates(workspace, request["prompt"], **request["options"]))
+        if request["ask"] == "search":
+            # A person also sees files that nobody has accepted, and must look for those alone.
+            if request["person"] and any(book.catalog.unverified() for book in workspace.books()):
+                return None
+            return to_plain(Carnet(workspace).search(request["query"], **request["options"]))
+        return None
+
+
+def _for_reading(settings: Settings) -> Settings:
+    return replace(settings, review="all", key_file="", ask_in_chat=False)
+
+
+def _real(vault: str | None, cwd: Path) -> Path | None:
+    return (cwd / Path(vault).expanduser()).resolve() if vault else None

@@ -1,0 +1,105 @@
+"""`carnet hook EVENT`: whatever happens, exit 0 in time, with JSON or nothing on standard output.
+
+This runs at every prompt and tool call, and most of its cost is imports. So this module, and all
+that it needs until no server has answered, leaves out typing, dataclasses and pathlib.
+"""
+
+import _thread
+import gc
+import json
+import os
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from carnet.hooks.events import CLIENTS, EVENTS, parse_payload, read_event
+from carnet.hooks.replies import client_json
+from carnet.hooks.running import is_off_for_run, run_event
+from carnet.system.stdio import claim_stdout
+
+DEADLINE_SECONDS = 4.5
+_CODEX_END_SECONDS = 2.6  # Codex allows that hook 3.
+_MOST_INPUT = 64_000_000
+_VARIABLE_OF = {"--dir": "CARNET_DIR", "--vault": "CARNET_VAULT"}
+
+
+class Call:
+    """A hook's arguments. A wrong one is noted and passed over: exit 2 would block the agent."""
+
+    def __init__(self, arguments: list[str], environ: Mapping[str, str]) -> None:
+        self.event, self.client, self.environ = "", CLIENTS[0], dict(environ)
+        unknown, words = [], iter(arguments)
+        for word in words:
+            option, equals, value = word.partition("=")
+            if option in ("--client", *_VARIABLE_OF):
+                value = value if equals else next(words, "")
+                if option != "--client":
+                    self.environ[_VARIABLE_OF[option]] = value
+                elif value in CLIENTS:
+                    self.client = value
+                else:
+                    unknown.append(value or option)
+            elif word in EVENTS and not self.event:
+                self.event = word
+            elif word != "--json":
+                unknown.append(word)
+        problem = f"does not know {unknown[0][:40]!r}" if unknown else "needs an event"
+        self.problem = (
+            f"`carnet hook` {problem}. Run: carnet setup" if unknown or not self.event else ""
+        )
+
+    def fail(self, problem: str | BaseException) -> None:
+        with suppress(Exception):
+            from carnet.hooks.failures import record_failure
+            from carnet.system.home import Home
+
+            record_failure(Home.find(self.environ), self.event, self.client, problem)
+
+
+def main(arguments: list[str]) -> int:
+    """Ends the process itself: unloading the encoder would only keep the agent waiting."""
+    gc.disable()
+    call, ending = Call(arguments, os.environ), _thread.allocate_lock()
+    hurried = (call.event, call.client) == ("session-end", "codex")
+    seconds = _CODEX_END_SECONDS if hurried else DEADLINE_SECONDS
+
+    def give_up() -> None:
+        time.sleep(seconds)
+        if ending.acquire(blocking=False):
+            call.fail(f"It was stopped after {seconds} seconds. If notes are new: carnet reindex")
+        time.sleep(0.05)  # An answer may be on its way out.
+        os._exit(0)
+
+    try:
+        _thread.start_new_thread(give_up, ())
+        stdout = claim_stdout()
+        output = answer(call, sys.stdin.buffer.read(_MOST_INPUT) if sys.stdin else b"")
+        with ending:
+            stdout.write(output)
+            stdout.flush()
+    finally:
+        os._exit(0)
+
+
+def answer(call: Call, data: bytes) -> bytes:
+    """What the hook prints for its input."""
+    if is_off_for_run(call.environ):
+        return b""
+    if call.problem:
+        call.fail(call.problem)
+    if not call.event:
+        return b""
+    if (payload := parse_payload(data)) is None:
+        call.fail("Its input was no JSON object. A client sends one on standard input.")
+        return b""
+    try:
+        if not (event := read_event(call.event, call.client, payload)):
+            return b""
+        reply = run_event(event, call.environ)
+        called = payload.get("hook_event_name")
+        output = client_json(reply, event=event.name, client=event.client, called=called)
+    except Exception as error:
+        call.fail(error)
+        return b""
+    return json.dumps(output).encode() + b"\n" if output else b""

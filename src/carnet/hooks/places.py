@@ -1,0 +1,92 @@
+"""Where hooks and servers find each other, worked out without loading the rest of Carnet."""
+
+# No pathlib: its import would cost a hook a fifth of its time.
+# ruff: noqa: PTH100, PTH111, PTH118, PTH119, PTH120
+
+import hashlib
+import os
+import pathlib
+import stat
+import sys
+from collections.abc import Mapping
+
+from carnet._version import __version__
+
+_NEVER_SENT = ("CARNET_PASSPHRASE", "CARNET_TOKEN")
+
+
+def short_hash(*parts: str) -> str:
+    joined = "\0".join(parts).encode(errors="surrogatepass")
+    return hashlib.blake2b(joined, digest_size=10).hexdigest()
+
+
+def own_variables(environ: Mapping[str, str]) -> dict[str, str]:
+    """Carnet's variables, less the secret ones."""
+    names = sorted(name for name in environ if name.startswith("CARNET_") and environ[name])
+    return {name: environ[name] for name in names if name not in _NEVER_SENT}
+
+
+def project_key(cwd: str, environ: Mapping[str, str]) -> str:
+    """A name that is the same for one version, one user's home and all folders of one checkout."""
+    if chosen := environ.get("CARNET_HOME"):
+        home = [os.path.realpath(os.path.expanduser(chosen))]
+    else:
+        defaults = {"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share"}
+        home = [os.path.realpath(_user_folder(environ, *each)) for each in defaults.items()]
+    return short_hash(__version__, *home, _top_folder(os.path.realpath(cwd)))
+
+
+def scratch_folder(environ: Mapping[str, str]) -> str:
+    """Where hooks keep what they know of sessions. It holds nothing of any note."""
+    if chosen := environ.get("CARNET_HOME"):
+        return os.path.join(os.path.abspath(os.path.expanduser(chosen)), "cache", "hooks")
+    if sys.platform == "win32":
+        cache = _user_folder(environ, "LOCALAPPDATA", "AppData/Local")
+    else:
+        usual = "Library/Caches" if sys.platform == "darwin" else ".cache"
+        cache = _user_folder(environ, "XDG_CACHE_HOME", usual)
+    return os.path.join(cache, "carnet", "hooks")
+
+
+def socket_folder(*, create: bool = False) -> str:
+    """A folder that only this user can open. No variable moves it: clients strip those.
+
+    Raises:
+        OSError: It is missing, or others can open it.
+    """
+    if sys.platform == "win32":
+        folder = os.path.expanduser("~/AppData/Local/carnet/servers")
+    else:
+        folder = f"/tmp/carnet-{os.getuid()}"
+    if create:
+        pathlib.Path(folder).mkdir(mode=0o700, exist_ok=True, parents=True)
+    if sys.platform != "win32":
+        status = os.lstat(folder)
+        if (
+            not stat.S_ISDIR(status.st_mode)
+            or status.st_uid != os.getuid()
+            or status.st_mode & 0o77
+        ):
+            raise PermissionError(f"{folder} is not private")
+    return folder
+
+
+def address_of(entry: str) -> str:
+    """An entry of the socket folder is a socket or, on Windows, an empty file that names a pipe."""
+    return rf"\\.\pipe\carnet-{os.path.basename(entry)}" if sys.platform == "win32" else entry
+
+
+def _user_folder(environ: Mapping[str, str], variable: str, usual: str) -> str:
+    home = environ.get("USERPROFILE" if sys.platform == "win32" else "HOME")
+    return environ.get(variable) or os.path.join(home or os.path.expanduser("~"), usual)
+
+
+def _top_folder(cwd: str) -> str:
+    folder = cwd
+    while not any(
+        pathlib.Path(os.path.join(folder, name)).exists() for name in (".git", ".carnet")
+    ):
+        if folder == os.path.dirname(folder):
+            return cwd
+        folder = os.path.dirname(folder)
+    return folder

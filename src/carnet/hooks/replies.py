@@ -1,0 +1,49 @@
+"""What a hook has to say, and each client's JSON for it."""
+
+_NAMES = {
+    "session-start": "SessionStart",
+    "subagent-start": "SubagentStart",
+    "prompt": "UserPromptSubmit",
+    "pre-tool": "PreToolUse",
+    "post-tool": "PostToolUse",
+}
+_GEMINI_NAMES = _NAMES | {"prompt": "BeforeAgent", "post-tool": "AfterTool"}
+
+
+class Reply:
+    """Plain data, so that a server can send it."""
+
+    context = ""  # For the model.
+    hold = ""  # Why a command is held back, for the model.
+    notice = ""  # For the person.
+    briefed = False
+    marks: list[str]  # For the ledger, once this has been said.
+    sieve: dict[str, object] | None = None  # See `carnet.hooks.sieve`.
+
+    def __init__(self, **fields: object) -> None:
+        vars(self).update({"marks": []}, **fields)
+
+
+def client_json(reply: Reply, *, event: str, client: str, called: object) -> dict[str, object]:
+    """`called` is the client's own name for the event. Codex drops output with an unknown key."""
+    if client == "cursor":
+        return _cursor_json(reply, event)
+    output: dict[str, object] = {"systemMessage": reply.notice} if reply.notice else {}
+    usual = (_GEMINI_NAMES if client == "gemini" else _NAMES).get(event)
+    named = {"hookEventName": called if called and isinstance(called, str) else usual}
+    if reply.hold and client == "gemini":
+        output |= {"decision": "deny", "reason": reply.hold}
+    elif reply.hold:
+        denial = {"permissionDecision": "deny", "permissionDecisionReason": reply.hold}
+        output["hookSpecificOutput"] = named | denial
+    elif reply.context:
+        output["hookSpecificOutput"] = named | {"additionalContext": reply.context}
+    return output
+
+
+def _cursor_json(reply: Reply, event: str) -> dict[str, object]:
+    if reply.hold:
+        return {"permission": "deny", "agent_message": reply.hold, "user_message": reply.hold}
+    said = {"additional_context": reply.context, "user_message": reply.notice}
+    output: dict[str, object] = {key: text for key, text in said.items() if text}
+    return output | {"continue": True} if output and event == "prompt" else output

@@ -1,0 +1,170 @@
+"""What each event is answered with. A live server and a hook on its own both run this."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+
+from carnet.core.capture import REMINDER, calls_for_a_note
+from carnet.core.opening import open_workspace
+from carnet.core.presenting import tokens_in
+from carnet.core.recall import BUDGET, candidates, shown_of, within_budget
+from carnet.core.results import Note
+from carnet.core.usage import is_off, record_shown
+from carnet.core.workspace import Workspace
+from carnet.domain.actor import Actor
+from carnet.domain.errors import CarnetError
+from carnet.domain.text import plural
+from carnet.hooks.events import Event
+from carnet.hooks.ledger import BRIEF_OWED, Marked
+from carnet.hooks.replies import Reply
+
+PATIENCE = 64  # Notes embedded before a hook or a tool answers: under half a second's work.
+
+_CAP_BYTES = 9500  # Claude Code and Codex cut a hook's output near 10,000 characters.
+_MOST_RULES = 5
+_RULES_BUDGET = 2500
+
+
+@contextmanager
+def quick_workspace(client: str, cwd: str, environ: Mapping[str, str]) -> Iterator[Workspace]:
+    """An agent's view that never unlocks by passphrase, which takes seconds. That raises Locked."""
+    quick = {name: environ[name] for name in environ if name != "CARNET_PASSPHRASE"}
+    workspace = open_workspace(
+        Actor.agent(client),
+        cwd=cwd,
+        environ=quick | {"CARNET_QUICK_UNLOCK": "1"},
+        agent_shell=True,
+        patience=PATIENCE,
+        online=False,
+    )
+    with closing(workspace.scopes), closing(workspace.library):
+        yield workspace
+
+
+def respond(workspace: Workspace, event: Event) -> Reply:
+    """`workspace.actor` is the client's agent."""
+    response = _Response(workspace, event)
+    if not is_off(workspace):
+        {
+            "session-start": response.brief,
+            "subagent-start": response.brief,
+            "prompt": response.prompt,
+            "pre-tool": response.hold,
+            "post-tool": response.after_tool,
+            "pre-compact": response.hand_off,
+            "session-end": response.hand_off,
+        }[event.name]()
+    if event.wants_sieve:
+        from carnet.hooks.sieve import make_sieve
+
+        response.reply.sieve = make_sieve(workspace)
+    return response.reply
+
+
+class _Response:
+    def __init__(self, workspace: Workspace, event: Event) -> None:
+        self.reply = Reply()
+        self._workspace, self._event = workspace, event
+        self._marks = set(event.marks)
+        self._given = Marked("given", event.session, self._marks)
+
+    def brief(self) -> None:
+        from carnet.core.carnet import Carnet
+
+        event = self._event
+        subagent = bool(event.agent) or event.name == "subagent-start"
+        session = None if subagent else event.session or None
+        brief = Carnet(self._workspace).brief(
+            pins_only=subagent, session=session, client=event.client
+        )
+        self.reply.briefed = True
+        self._give(brief.text, brief.notes, "brief", listed=brief.listed)
+        lost = plural(len(brief.lost_pins), "pinned rule")
+        notices = {
+            f"{plural(brief.waiting, 'proposal')} waiting for you: carnet review": brief.waiting,
+            f"{lost} held back or gone: carnet lint": brief.lost_pins,
+        }
+        if not subagent and (due := [text for text, applies in notices.items() if applies]):
+            self.reply.notice = f"Carnet: {'; '.join(due)}"
+
+    def prompt(self) -> None:
+        from carnet.core.handoffs import mark_active
+
+        event = self._event
+        if event.session:
+            with suppress(CarnetError):
+                mark_active(self._workspace, event.session)
+        if BRIEF_OWED in self._marks:
+            self.brief()
+        self._recall(event.prompt, "recall")
+        if not event.agent and calls_for_a_note(event.prompt) and self._has_room(REMINDER):
+            self._say(REMINDER)
+
+    def hold(self) -> None:
+        from carnet.core.triggers import command_rules
+
+        held = Marked("held", self._event.session, self._marks)
+        if rules := command_rules(self._workspace, self._event.commands, held=held):
+            shown = rules[:_MOST_RULES]
+            more = ", ".join(rule.reference for rule in rules[_MOST_RULES : 5 * _MOST_RULES])
+            self.reply.hold = (
+                "Carnet held this command back once, because the user tied a rule to it.\n"
+                f"{within_budget(shown, 2 * _RULES_BUDGET)}\n"
+                + (f"More rules, for carnet_get: {more}\n" if more else "")
+                + "If the command keeps to the rule, run it again and it will go through."
+            )
+            self.reply.marks += [held.mark(rule.digest) for rule in rules]
+            self._record(self.reply.hold, shown, "rule")
+
+    def after_tool(self) -> None:
+        from carnet.core.triggers import file_rules
+        from carnet.hooks.sieve import from_root
+
+        event, surroundings = self._event, self._workspace.surroundings
+        root = str(surroundings.project.root) if surroundings.project else event.cwd
+        if paths := from_root(event.files, root):
+            rules = file_rules(
+                self._workspace, paths, client=event.client, given=self._given, limit=_MOST_RULES
+            )
+            if rules:
+                lead = "Notes on the files that you have just used:\n"
+                self._give(lead + within_budget(rules, _RULES_BUDGET), rules, "rule")
+        self._recall(event.error, "error", lead="Notes that may bear on this failure:\n")
+
+    def hand_off(self) -> None:
+        from carnet.core.handoffs import leave_automatic
+        from carnet.hooks.transcripts import read_transcript
+
+        event = self._event
+        if event.session and not event.agent:
+            activity = read_transcript(event.transcript or None)
+            ended = event.name == "session-end"
+            leave_automatic(self._workspace, activity, session=event.session, ended=ended)
+
+    def _recall(self, text: str, via: str, *, lead: str = "") -> None:
+        if text:
+            found = candidates(self._workspace, text, client=self._event.client, given=self._given)
+            if notes := shown_of(found):
+                self._give(lead + within_budget(notes, BUDGET - len(lead)), notes, via)
+
+    def _give(
+        self, text: str, notes: Sequence[Note], via: str, *, listed: Sequence[Note] = ()
+    ) -> None:
+        """`listed` notes are only named in the text, so recall may still bring them."""
+        if text and (not self.reply.context or self._has_room(text)):
+            self._say(text)
+            self._record(text, notes, via, listed)
+
+    def _has_room(self, text: str) -> bool:
+        return len(f"{self.reply.context}\n{text}".encode()) <= _CAP_BYTES
+
+    def _say(self, text: str) -> None:
+        self.reply.context = f"{self.reply.context}\n{text}".lstrip("\n")
+
+    def _record(
+        self, text: str, notes: Sequence[Note], via: str, listed: Sequence[Note] = ()
+    ) -> None:
+        marks = [self._given.mark(note.digest) for note in notes]
+        self._marks.update(marks)
+        self.reply.marks += marks
+        session = self._event.session or None
+        record_shown(self._workspace, [*notes, *listed], via, tokens_in(text), session=session)

@@ -1,0 +1,97 @@
+"""One event from input to reply, by the cheapest way that works: sieve, live server, or alone."""
+
+from collections.abc import Mapping
+
+from carnet.hooks.events import Event
+from carnet.hooks.ledger import BRIEF_OWED, TOLD_LOCKED, Ledger
+from carnet.hooks.places import scratch_folder
+from carnet.hooks.replies import Reply
+
+LOCKED = (
+    "Carnet's memory is locked, so this session gets no notes. Set CARNET_PASSPHRASE before you "
+    "start the client, or give hooks a key file: carnet setup"
+)
+
+_TOOL_EVENTS = ("pre-tool", "post-tool")
+_CLOSING_EVENTS = ("pre-compact", "session-end")
+_LOCKED_GREETING_SECONDS = 1.0
+
+
+def is_off_for_run(environ: Mapping[str, str]) -> bool:
+    return environ.get("CARNET_OFF", "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
+def run_event(event: Event, environ: Mapping[str, str]) -> Reply:
+    ledger = Ledger(scratch_folder(environ), event.session, event.agent)
+    _follow_context(event, ledger)
+    event.marks = sorted(ledger.marks())
+    sieve = None
+    if event.name in ("session-start", *_TOOL_EVENTS):
+        from carnet.hooks.sieve import Sieve
+
+        sieve = Sieve(event.cwd, environ)
+        may_match = sieve.may_match(event)
+        if may_match is False and event.name in _TOOL_EVENTS and not event.error:
+            return Reply()
+        event.wants_sieve = may_match is None
+    # These take or leave a handoff, which must happen once: not here and, late, in a server.
+    writes = event.name in ("session-start", *_CLOSING_EVENTS)
+    reply = (None if writes else _from_server(event, environ)) or _alone(event, environ, ledger)
+    if sieve and reply.sieve:
+        sieve.keep(reply.sieve)
+    return _noted(reply, ledger)
+
+
+def _follow_context(event: Event, ledger: Ledger) -> None:
+    """Until the brief has been given, it is owed, and the next prompt brings it."""
+    if event.name == "session-start":
+        ledger.drop_old_contexts()
+    if event.name in ("session-start", "pre-compact"):
+        if event.source != "resume":
+            ledger.clear()
+        ledger.add([BRIEF_OWED])
+
+
+def _from_server(event: Event, environ: Mapping[str, str], **options: float) -> Reply | None:
+    from carnet.hooks.asking import ask
+
+    question = {"ask": "hook", "client": event.client, "event": vars(event)}
+    answer = ask(question, event.cwd, environ, **options)
+    return Reply(**answer) if isinstance(answer, dict) else None
+
+
+def _alone(event: Event, environ: Mapping[str, str], ledger: Ledger) -> Reply:
+    if TOLD_LOCKED in event.marks and event.name in _TOOL_EVENTS:
+        return Reply()
+    from carnet.hooks.responding import quick_workspace, respond
+    from carnet.system.passphrase import Locked
+
+    try:
+        with quick_workspace(event.client, event.cwd, environ) as workspace:
+            reply = respond(workspace, event)
+    except Locked:
+        return _while_locked(event, environ, ledger)
+    ledger.remove([TOLD_LOCKED])
+    return reply
+
+
+def _while_locked(event: Event, environ: Mapping[str, str], ledger: Ledger) -> Reply:
+    if event.name in _CLOSING_EVENTS:
+        return Reply()
+    if reply := _from_server(event, environ, greeting_seconds=_LOCKED_GREETING_SECONDS):
+        return reply
+    # The start hook runs before the server is up, and that may yet unlock the vault.
+    early = event.name == "session-start" and environ.get("CARNET_PASSPHRASE")
+    tell = not early and not event.agent and (ledger.add([TOLD_LOCKED]) or not event.session)
+    return Reply(notice=LOCKED if tell else "")
+
+
+def _noted(reply: Reply, ledger: Ledger) -> Reply:
+    """Mark what the reply gives, unless a hook that ran beside this one has just given it all."""
+    made = ledger.add(reply.marks)
+    if reply.briefed:
+        ledger.remove([BRIEF_OWED])
+    if reply.briefed or made or not reply.marks:
+        return reply
+    # Without its mark, a command would be held back on every retry.
+    return Reply() if reply.hold or ledger.marks().issuperset(reply.marks) else reply

@@ -1,0 +1,158 @@
+"""What a line for the shell runs and which files it names, as far as reading it can tell."""
+
+# No pathlib: its import would cost a hook a fifth of its time.
+# ruff: noqa: PTH111, PTH118, PTH207
+
+import os
+import pathlib
+import re
+from itertools import islice, pairwise
+
+_MOST_CHARACTERS = 100_000
+_MOST_WORDS = 1000
+_MOST_FILES = 100
+_TOKEN = re.compile(
+    r"""(?P<heredoc><<-?[ \t]*['"\\]?(?P<end>\w+)['"]?)|(?P<redirect>\d?[<>]+&?|&>+)"""
+    r"""|(?P<stop>\$\(|[;&|()`\n])|\#[^\n]*|\\\n"""
+    r"""|(?P<word>(?:'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\.|\$(?!\()|[^\s;&|()<>`'"\\$])++)""",
+    re.DOTALL,
+)
+_QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*+)"|\\([^\w.])""", re.DOTALL)
+_PATCHED = r"(?m)^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+)"
+_WRAPPERS = {
+    *("sudo", "env", "time", "timeout", "nice", "nohup", "command", "exec", "xargs"),
+    *("if", "then", "elif", "else", "while", "until", "do", "!", "{"),
+}
+_VALUED = {"sudo": ("-u", "-g"), "env": ("-u", "-C"), "timeout": ("-s", "-k"), "xargs": ("-I",)}
+_SHELLS = ("sh", "bash", "zsh", "dash", "pwsh", "powershell")
+_NAMES_ONLY = ("echo", "printf", "ls", "test", "[", "[[", "stat", "find", "which", "basename")
+_ONLY_SHOW = {
+    *_NAMES_ONLY,
+    *("cat", "nl", "head", "tail", "less", "sed", "awk", "grep", "rg", "jq", "diff", "wc", "sort"),
+    *("cd", "pwd", "git diff", "git show", "git log", "git grep", "git blame", "Get-Content"),
+}
+
+
+class Step:
+    """One plain command: its words without wrappers such as `sudo`, and what it redirects."""
+
+    def __init__(self, written: list[str], redirected: list[str]) -> None:
+        self.written, self.redirected = written, redirected
+        self.words = _unwrapped(written)
+
+
+def steps_of(line: str, *, depth: int = 0) -> list[Step]:
+    line, steps = line[:_MOST_CHARACTERS], list[Step]()
+    words, redirected, heredocs = list[str](), list[str](), list[str]()
+    at, target = 0, words
+    for _ in range(_MOST_WORDS):
+        if not (token := _TOKEN.search(line, at)):
+            break
+        at = token.end()
+        if token["word"]:
+            target.append(_QUOTED.sub(lambda part: "".join(part.groups("")), token["word"]))
+            target = words
+        elif token["redirect"]:
+            target = redirected
+        elif token["heredoc"]:
+            heredocs.append(token["end"])
+        elif token["stop"]:
+            steps.append(Step(words, redirected))
+            target = words = []
+            redirected = []
+            while heredocs and token["stop"] == "\n":
+                at = _after_line(line, heredocs.pop(0), at)
+    found = []
+    for step in [*steps, Step(words, redirected)]:
+        script = _script_of(step.words) if depth < 3 else None
+        found += [step, *(steps_of(script, depth=depth + 1) if script else ())]
+    return [step for step in found if step.written or step.redirected]
+
+
+def commands_in(line: str) -> list[str]:
+    """Each way to read the line that a rule's pattern may mean."""
+    spellings = (words for step in steps_of(line) for words in (step.written, step.words))
+    whole = line[:_MOST_CHARACTERS].strip().partition("\n")[0].split()
+    return list(dict.fromkeys(" ".join(words) for words in (*spellings, whole) if words))
+
+
+def files_in(line: str, cwd: str) -> list[str]:
+    """The files that a line which has run was given, or patched."""
+    files: list[str] = []
+    for step in steps_of(line):
+        program, *arguments = step.words or [""]
+        if program in ("cd", "pushd") and arguments:
+            cwd = os.path.join(cwd, os.path.expanduser(arguments[-1]))
+        elif program in ("apply_patch", "applypatch"):
+            files += [os.path.join(cwd, name) for name in patched_files(line)]
+        named = [] if program in _NAMES_ONLY else arguments
+        for word in (*named, *step.redirected):
+            if len(word) < 1000 and len(files) < _MOST_FILES:
+                files += expanded(word.rpartition("=")[2] if word[:1] == "-" else word, cwd)
+    return files
+
+
+def patched_files(patch: str) -> list[str]:
+    return [name.strip() for name in re.findall(_PATCHED, patch)[:_MOST_FILES]]
+
+
+def expanded(word: str, cwd: str) -> list[str]:
+    """The files that a word names, itself or as a glob."""
+    if "\0" in word:
+        return []
+    path = os.path.join(cwd, os.path.expanduser(word))
+    if pathlib.Path(path).is_file():
+        return [path]
+    if not 0 < word.count("*") <= 3 or " " in word:
+        return []
+    import glob
+
+    found = (os.path.join(cwd, name) for name in glob.iglob(word, root_dir=cwd))
+    return [name for name in islice(found, _MOST_FILES) if pathlib.Path(name).is_file()]
+
+
+def only_shows(line: str) -> bool:
+    """Whether a line just prints files, so that an error in its output is none of its own."""
+    return all(
+        step.words[0] in _ONLY_SHOW or " ".join(step.words[:2]) in _ONLY_SHOW
+        for step in steps_of(line)
+        if step.words
+    )
+
+
+def _after_line(text: str, wanted: str, at: int) -> int:
+    while at < len(text):
+        end = text.find("\n", at) + 1 or len(text)
+        line, at = text[at:end], end
+        if line.strip() == wanted:
+            break
+    return at
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    at, wrapper = 0, ""
+    while at < len(words):
+        word = words[at]
+        if word in _WRAPPERS:
+            wrapper = word
+        elif wrapper and (word[:1] == "-" or word[:1].isdigit()):
+            at += word in _VALUED.get(wrapper, ())
+        elif not ("=" in word and word.partition("=")[0].isidentifier()):
+            break
+        at += 1
+    if at >= len(words):
+        return []
+    program = words[at].replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+    arguments = words[at + 1 :]
+    while program == "git" and arguments[1:] and arguments[0][:1] == "-":
+        del arguments[: 2 if arguments[0] in ("-C", "-c", "--git-dir", "--work-tree") else 1]
+    return [program, *arguments]
+
+
+def _script_of(words: list[str]) -> str | None:
+    """What `bash -lc SCRIPT` and its like run."""
+    if len(words) > 2 and words[0] in _SHELLS:
+        for option, script in pairwise(words[1:]):
+            if option.lower() == "-command" or (option[:1] == "-" and option[-1:] == "c"):
+                return script
+    return None
