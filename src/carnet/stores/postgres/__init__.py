@@ -1,0 +1,1 @@
+"""Stores in PostgreSQL with pgvector, which several servers can share."""
