@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from carnet.core.workspace import Workspace
 
 _MOST_INPUT = 1_000_000
+_NEVER_SYNC = ("doctor", "where", "setup", "status-line", "install", "recall")
 
 Command = Callable[..., Any]
 
@@ -55,7 +56,7 @@ class Session:
     def workspace(self) -> "Workspace":
         from carnet.core.opening import open_workspace
 
-        return open_workspace(
+        workspace = open_workspace(
             self.actor,
             dir=self.dir,
             scope=self.scope,
@@ -63,6 +64,13 @@ class Session:
             agent_shell=not self.actor.is_person,
             ask_passphrase=_ask_passphrase if sys.stdin and sys.stdin.isatty() else None,
         )
+        context = click.get_current_context(silent=True)
+        if workspace.settings.url and not (context and context.info_name in _NEVER_SYNC):
+            from carnet.core.sharing import sync
+
+            for notice in sync(workspace):
+                say(notice, to=sys.stderr)
+        return workspace
 
     @functools.cached_property
     def carnet(self) -> "Carnet":

@@ -9,7 +9,7 @@ import click
 from carnet.cli.output import paint, progress, say
 from carnet.cli.session import Session, with_session
 from carnet.domain.errors import BadInput
-from carnet.domain.text import plural
+from carnet.domain.text import plural, printable
 from carnet.system.files import write_file
 
 if TYPE_CHECKING:
@@ -19,12 +19,13 @@ _EMBED_AT_ONCE = 2000  # About fifteen seconds' work.
 
 
 @click.command("import")
-@click.argument("paths", metavar="PATH...", nargs=-1)
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
 @click.option("--format", metavar="NAME", help="Name the format instead of having it recognised.")
 @click.option("--accept", is_flag=True, help="Make the notes current without review.")
 @click.option("--dry-run", is_flag=True, help="Only show what would happen.")
 @click.option("--source-ref", metavar="TEXT", help="Record this as each note's source.")
 @click.option("--undo", metavar="BATCH", help="Take an earlier import back.")
+@click.option("--yes", is_flag=True, help="Without PATH: import all that is found, unasked.")
 @with_session
 def import_files(
     session: Session,
@@ -34,16 +35,22 @@ def import_files(
     dry_run: bool,
     source_ref: str | None,
     undo: str | None,
+    yes: bool,
 ) -> None:
     """Bring in instruction files and other tools' memories.
 
+    Without PATH it looks in the usual places for this project, and offers what it finds.
+
     Example: carnet import AGENTS.md
     """
-    if bool(undo) == bool(paths):
-        raise click.UsageError("Give one or more PATHs, or --undo.")
+    if undo and paths:
+        raise click.UsageError("Give PATHs or --undo, not both.")
     if undo:
         outcomes = session.carnet.undo_import(undo)
         session.show(outcomes, f"Took back {plural(len(outcomes), 'note')}.")
+        return
+    paths = paths or offer_imports(session, take_all=yes or accept or dry_run)
+    if not paths:
         return
     with progress("Importing") as report_progress:
         report = session.carnet.import_files(
@@ -100,7 +107,38 @@ def export(
         say(content.rstrip("\n"))
 
 
+def offer_imports(session: Session, *, take_all: bool) -> tuple[str, ...]:
+    """The places that the person picks. Where none is picked, this says what was found."""
+    found = session.carnet.importable()
+    chosen = [
+        each
+        for each in found
+        if take_all
+        or (
+            session.can_ask
+            and click.confirm(printable(f"Import {each.label} ({each.path})?"), True)
+        )
+    ]
+    if not chosen:
+        listing = [
+            {"path": str(each.path), "format": each.format, "label": each.label} for each in found
+        ]
+        lines = [f"Found {each.label}: {each.path}" for each in found]
+        ending = (
+            "Import them with --yes, or name one."
+            if found
+            else "Found nothing to import here. Name a PATH."
+        )
+        session.show(
+            {"imported": 0, "waiting": 0, "skipped": [], "found": listing},
+            "\n".join([*lines, ending]),
+        )
+    return tuple(str(each.path) for each in chosen)
+
+
 def report_text(report: "ImportReport") -> str:
+    from carnet.core.import_plan import ALREADY_THERE
+
     would = "Would import" if report.dry_run else "Imported"
     counts = [
         plural(report.imported, "note") if report.imported else "",
@@ -109,8 +147,8 @@ def report_text(report: "ImportReport") -> str:
     ]
     lines = [f"  {each.id} ({each.status})" for each in report.results[:50] if report.dry_run]
     lines.append(f"{would} {', '.join(filter(None, counts)) or 'nothing new'}.")
-    known = [each for each in report.skipped if each.reason.startswith("already there")]
-    others = [each for each in report.skipped if not each.reason.startswith("already there")]
+    known = [each for each in report.skipped if each.reason.startswith(ALREADY_THERE)]
+    others = [each for each in report.skipped if not each.reason.startswith(ALREADY_THERE)]
     if known:
         lines.append(f"Already there: {len(known):,}.")
     lines += [paint(f"Skipped {each.where}: ", "yellow") + each.reason for each in others[:30]]

@@ -20,7 +20,7 @@ from carnet.core.purging import Purging
 from carnet.core.reading import Reading
 from carnet.core.recall import Recalling
 from carnet.core.saving import Saving
-from carnet.core.sharing import Sharing
+from carnet.core.sharing import Sharing, sync
 from carnet.core.snapshots import Snapshots
 from carnet.core.synonyms import Synonyms
 from carnet.core.triggers import Triggers
@@ -78,11 +78,11 @@ class Carnet(
         """
         agent = marked_agent(os.environ)
         actor = agent or Actor.person("python")
-        return cls(
-            open_workspace(
-                actor, dir=dir, scope=scope, cwd=cwd, vault=vault, agent_shell=bool(agent)
-            )
+        workspace = open_workspace(
+            actor, dir=dir, scope=scope, cwd=cwd, vault=vault, agent_shell=bool(agent)
         )
+        sync(workspace)
+        return cls(workspace)
 
     def within(self, scope: str | None) -> Self:
         """The same memory, with reads and writes held to one scope (or `all`, for reads)."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from carnet.core.edit import Edit
 from carnet.core.results import Outcome
 from carnet.core.screen import screen_memory
+from carnet.core.snapshots import scrub_snapshots
 from carnet.core.versions import earlier_versions
 from carnet.core.workspace import Operations, Workspace
 from carnet.core.writing import Change, write
@@ -27,7 +28,7 @@ class Curating(Operations):
         book, entry = self._workspace.find(memory_id)
         return write(self._workspace, Pin(entry.id, pinned=False), book.scope)
 
-    def confirm(self, memory_id: str) -> Outcome:
+    def confirm(self, memory_id: str, *, expect: str | None = None) -> Outcome:
         """Say that a memory is still true, and take new fingerprints of the code that it cites."""
         workspace = self._workspace
         workspace.actor.require_person("confirm")
@@ -36,7 +37,7 @@ class Curating(Operations):
         tree = workspace.surroundings.worktree if cites and book.scope == PROJECT else None
         renewed = [tree.renew(citation) for citation in cites] if tree else list(cites)
         draft = replace(entry.memory, cites=tuple(filter(None, renewed)))
-        outcome = write(workspace, Confirm(draft, entry.digest), book.scope)
+        outcome = write(workspace, Confirm(draft, expect or entry.digest), book.scope)
         gone = ", ".join(str(old) for old, new in zip(cites, renewed, strict=True) if not new)
         return (
             replace(outcome, notice=f"It no longer cites what is gone: {gone}") if gone else outcome
@@ -167,6 +168,8 @@ class Leave(Change[Outcome]):
         for key in edit.store.stamps(Shelf.HISTORY, under=self.id):
             edit.write(Shelf.HISTORY, key, None)
         edit.drop_sources([entry.memory])
+        scrub_snapshots(edit, self.id)
+        edit.batch.erase = True  # It may be going into a vault, or be purged there later.
         edit.audit("move-out", self.id, to=self.to)
         return Outcome(self.id, "ended", edit.book.scope)
 

@@ -8,6 +8,7 @@ from carnet.core.edit import Edit
 from carnet.core.policy import enact
 from carnet.core.results import Accepted, LeftOut, Outcome, ReviewItem
 from carnet.core.screen import screen, screen_memory
+from carnet.core.snapshots import snapshot_before
 from carnet.core.workspace import Book, Operations, Workspace
 from carnet.core.writing import Change, take_inbox, write
 from carnet.domain.citation import Citation
@@ -102,6 +103,8 @@ class Deciding(Operations):
         if batch and not waiting:
             raise NotFound(f"No proposal of the import {batch} waits. See: carnet review")
         seen = {book: review.all_seen(book) for book in {book for book, _ in waiting}}
+        for book in seen:
+            snapshot_before(workspace, book.scope, "accept-all")
         results: list[Outcome] = []
         left_out: list[LeftOut] = []
         for book, group in _groups(waiting):
@@ -202,6 +205,9 @@ class Accept(Change[tuple[Outcome, ...]]):
             require_portable(memory.id)
         if choice.text is not None and not choice.text.strip():
             raise Refused("too-short", "The text is empty. To drop the proposal, reject it.")
+        if proposal.action == "update" and review.is_stale(edit.book, proposal):
+            # Only the wording was settled, so all else stays as the note has it today.
+            memory = replace(edit.entry(memory.id).memory, author=memory.author)
         edited = replace(
             memory, text=choice.text or memory.text, cites=(*memory.cites, *choice.cites)
         )

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from carnet.core.importing import import_paths
 from carnet.core.review import outside_changes
+from carnet.core.sharing import server_findings
 from carnet.core.synonyms import read_synonyms
 from carnet.core.workspace import Operations, Workspace
 from carnet.core.writing import take_inbox
@@ -79,6 +81,8 @@ class Doctor(Operations):
         )
         for scope in scopes:
             findings += guarded("store", _store, replace(workspace, scope=scope))
+        findings += guarded("server", server_findings, workspace)
+        findings += guarded("import", _claude_memory, workspace)
         return [replace(finding, message=mask_secrets(finding.message)) for finding in findings]
 
 
@@ -127,6 +131,25 @@ def _store(workspace: Workspace) -> Iterator[Finding]:
             "from agents: carnet review",
         )
     read_synonyms(book)
+
+
+def _claude_memory(workspace: Workspace) -> Iterator[Finding]:
+    from carnet.importers.discovery import claude_memory_folder
+
+    here = workspace.surroundings
+    folder = here.project and claude_memory_folder(
+        here.project.root, here.user_folder, here.environ
+    )
+    if (
+        folder
+        and (report := import_paths(replace(workspace, scope=None), [folder], dry_run=True)).results
+    ):
+        count = plural(len(report.results), "note")
+        yield Finding(
+            "note",
+            "import",
+            f'Claude Code\'s own memory has {count} that Carnet lacks: carnet import "{folder}"',
+        )
 
 
 def _model(workspace: Workspace) -> Iterator[Finding]:

@@ -5,27 +5,30 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from carnet.core import drafts
 from carnet.core.deciding import CHUNK, Progress, Reject
 from carnet.core.edit import Edit
+from carnet.core.import_plan import ALREADY_THERE, plan_import, refusal_of
 from carnet.core.policy import draft_proposal, enact
 from carnet.core.results import ImportReport, Outcome
 from carnet.core.saving import Forget
-from carnet.core.screen import screen, screen_memory
+from carnet.core.screen import screen
+from carnet.core.snapshots import snapshot_before
 from carnet.core.synonyms import ChangeSynonyms
-from carnet.core.versions import earlier_versions
-from carnet.core.workspace import Book, Operations, Workspace
+from carnet.core.workspace import Operations, Workspace
 from carnet.core.writing import Change, write
 from carnet.domain.codec import dumps
 from carnet.domain.errors import BadInput, CarnetError, NotFound, StoreError
-from carnet.domain.ids import new_id, portable_id, random_token, require_portable
+from carnet.domain.ids import portable_id, random_token
 from carnet.domain.memory import BY_POLICY, Memory
 from carnet.domain.record import HandoffRecord, NoteRecord, Record, Skipped, SynonymRecord
-from carnet.domain.scope import PROJECT
 from carnet.guard.copies import copy_key
 from carnet.guard.secrets import mask_secrets
 from carnet.stores.protocol import Log, Shelf
+
+if TYPE_CHECKING:
+    from carnet.importers.discovery import Found
 
 PathLike = str | os.PathLike[str]
 
@@ -45,40 +48,25 @@ class Importing(Operations):
 
         What is already there is skipped, so an import can be repeated, or resumed.
         """
-        workspace = self._workspace
-        if accept:
-            workspace.actor.require_person("accept")
-        records = _read(
-            workspace, [paths] if isinstance(paths, str | os.PathLike) else paths, format
+        each = [paths] if isinstance(paths, str | os.PathLike) else paths
+        return import_paths(
+            self._workspace,
+            each,
+            format=format,
+            accept=accept,
+            dry_run=dry_run,
+            source_ref=source_ref,
+            progress=progress,
         )
-        batch = f"import-{random_token(6)}"
-        reports = [
-            ImportReport(skipped=tuple(each for each in records if isinstance(each, Skipped)))
-        ]
-        by_scope: dict[str, list[NoteRecord]] = {workspace.target(): []}
-        for record in records:
-            if isinstance(record, NoteRecord):
-                try:
-                    by_scope.setdefault(workspace.target(record.scope), []).append(record)
-                except BadInput as error:
-                    reports.append(ImportReport(skipped=(Skipped(record.where, str(error)),)))
-        done, total = 0, sum(map(len, by_scope.values()))
-        for scope, notes in by_scope.items():
-            if not notes:
-                continue
-            fresh, skipped = _plan(workspace, workspace.book(scope), notes, accept, source_ref)
-            reports.append(ImportReport(skipped=skipped))
-            done += len(skipped)
-            for start in range(0, len(fresh), CHUNK):
-                change = ImportNotes(tuple(fresh[start : start + CHUNK]), batch, accept)
-                reports.append(_run(workspace, change, scope, dry_run))
-                done += len(change.records)
-                if progress:
-                    progress(done, total)
-        if handoffs := tuple(each for each in records if isinstance(each, HandoffRecord)):
-            reports.append(_run(workspace, ImportHandoffs(handoffs), workspace.target(), dry_run))
-        reports.append(_import_synonyms(workspace, records, dry_run))
-        return _summed(reports, batch, dry_run)
+
+    def importable(self) -> list["Found"]:
+        """What other tools keep for this project, in their usual places."""
+        from carnet.importers.discovery import discover
+
+        here = self._workspace.surroundings
+        return discover(
+            here.project.root if here.project else here.cwd, here.user_folder, here.environ
+        )
 
     def undo_import(self, batch: str) -> list[Outcome]:
         """Take an import back: drop its proposals, and end the notes that it made current."""
@@ -92,9 +80,8 @@ class Importing(Operations):
             if waiting:
                 outcomes += write(workspace, Reject(waiting, remember=False), book.scope)
             logged = [entry for entry in book.store.log(Log.AUDIT) if entry.get("batch") == batch]
-            ids = {
-                str(each.get("id")) for each in logged if each.get("action") in ("import", "accept")
-            }
+            added = (each for each in logged if each.get("proposes") == "save")
+            ids = {str(each.get("id")) for each in added}
             now = workspace.now().timestamp()
             entries = filter(None, map(book.catalog.entries.get, sorted(ids)))
             if live := tuple(e.id for e in entries if book.catalog.status(e, now) != "ended"):
@@ -107,6 +94,53 @@ class Importing(Operations):
         return outcomes
 
 
+def import_paths(
+    workspace: Workspace,
+    paths: Iterable[PathLike],
+    *,
+    format: str | None = None,
+    accept: bool = False,
+    dry_run: bool = False,
+    source_ref: str | None = None,
+    progress: Progress | None = None,
+) -> ImportReport:
+    if accept:
+        workspace.actor.require_person("accept")
+    records = _read(workspace, paths, format)
+    batch = f"import-{random_token(6)}"
+    reports = [ImportReport(skipped=tuple(each for each in records if isinstance(each, Skipped)))]
+    by_scope: dict[str, list[NoteRecord]] = {workspace.target(): []}
+    for record in records:
+        if isinstance(record, NoteRecord):
+            try:
+                by_scope.setdefault(workspace.target(record.scope), []).append(record)
+            except BadInput as error:
+                reports.append(ImportReport(skipped=(Skipped(record.where, str(error)),)))
+    done, total = 0, sum(map(len, by_scope.values()))
+    for scope, notes in by_scope.items():
+        if not notes:
+            continue
+        plan = plan_import(
+            workspace, workspace.book(scope), notes, accept=accept, source_ref=source_ref
+        )
+        reports.append(ImportReport(skipped=tuple(plan.skipped)))
+        done += len(plan.skipped)
+        if plan.records and not dry_run:
+            snapshot_before(workspace, scope, "import")
+        for start in range(0, len(plan.records), CHUNK):
+            chunk = tuple(plan.records[start : start + CHUNK])
+            revised = tuple(each.memory.id for each in chunk if each.memory.id in plan.revised)
+            change = ImportNotes(chunk, batch, accept, revised)
+            reports.append(_run(workspace, change, scope, dry_run))
+            done += len(change.records)
+            if progress:
+                progress(done, total)
+    if handoffs := tuple(each for each in records if isinstance(each, HandoffRecord)):
+        reports.append(_run(workspace, ImportHandoffs(handoffs), workspace.target(), dry_run))
+    reports.append(_import_synonyms(workspace, records, dry_run))
+    return _summed(reports, batch, dry_run)
+
+
 @dataclass(frozen=True)
 class ImportNotes(Change[ImportReport]):
     verb = "import"
@@ -115,6 +149,7 @@ class ImportNotes(Change[ImportReport]):
     records: tuple[NoteRecord, ...]
     batch: str
     accept: bool = False
+    revised: tuple[str, ...] = ()  # The notes that their source has changed since it was imported.
 
     def check(self, workspace: Workspace) -> None:
         if self.accept:
@@ -124,17 +159,14 @@ class ImportNotes(Change[ImportReport]):
         results, skipped = [], []
         known = edit.workspace.surroundings.known_secrets
         for record in self.records:
-            try:
-                for version in (record.memory, *record.history):
-                    screen_memory(version, known)
-                screen({"reason": record.forget_reason}, known)
-                require_portable(record.memory.id)
-            except CarnetError as error:
-                skipped.append(Skipped(record.where, f"{error.reason}: {error}"))
-                edit.audit("refuse", None, reason=error.reason, batch=self.batch)
+            if refusal := refusal_of(record, known):
+                skipped.append(Skipped(record.where, f"{refusal.reason}: {refusal}"))
+                edit.audit("refuse", None, reason=refusal.reason, batch=self.batch)
                 continue
-            if edit.is_taken(record.memory.id) or not record.memory.text.strip():
-                skipped.append(Skipped(record.where, "already there"))
+            if not record.memory.text.strip():
+                skipped.append(Skipped(record.where, "it has no text"))
+            elif edit.is_taken(record.memory.id) and record.memory.id not in self.revised:
+                skipped.append(Skipped(record.where, ALREADY_THERE))
             else:
                 results.append(self._write(edit, record))
         waiting = sum(outcome.status == "waiting" for outcome in results)
@@ -152,6 +184,13 @@ class ImportNotes(Change[ImportReport]):
                 memory, author=edit.actor.name, source_type=source_type, pinned=False, commands=()
             )
         proposal = draft_proposal(edit, "save", memory, [])
+        if memory.id in self.revised:
+            entry = edit.entry(memory.id)
+            old = entry.memory
+            memory = replace(
+                memory, created_at=old.created_at, pinned=old.pinned, commands=old.commands
+            )
+            proposal = draft_proposal(edit, "update", memory, [entry])
         # Named after its note, so that a later run with `accept` can take it off the queue.
         proposal = replace(
             proposal, id=_proposal_id(memory), batch=self.batch, history=record.history
@@ -165,7 +204,7 @@ class ImportNotes(Change[ImportReport]):
         outcome = enact(
             edit, proposal, accepted_by=(kept or by_import) if self.accept else BY_POLICY
         )
-        edit.audit("import", memory.id, batch=self.batch)
+        edit.audit("import", memory.id, proposes=proposal.action, batch=self.batch)
         if edit.store.stamp(Shelf.PROPOSALS, proposal.id):
             edit.write(Shelf.PROPOSALS, proposal.id, None)
         if record.forget_reason and outcome.status == "current":
@@ -196,7 +235,7 @@ class ImportHandoffs(Change[ImportReport]):
             if record.handoff.expires_at <= edit.now:
                 skipped.append(Skipped(record.where, "the handoff has expired"))
             elif edit.store.stamp(Shelf.HANDOFFS, key):
-                skipped.append(Skipped(record.where, "already there"))
+                skipped.append(Skipped(record.where, ALREADY_THERE))
             else:
                 edit.write(
                     Shelf.HANDOFFS, key, dumps(replace(record.handoff, id=key, by_person=by_person))
@@ -216,66 +255,6 @@ def _read(workspace: Workspace, paths: Iterable[PathLike], format: str | None) -
         for path in found
         for each in read_records(path, format=format, root=root, passphrase=here.passphrase)
     ]
-
-
-def _plan(
-    workspace: Workspace,
-    book: Book,
-    records: list[NoteRecord],
-    accept: bool,
-    source_ref: str | None,
-) -> tuple[list[NoteRecord], tuple[Skipped, ...]]:
-    """Give each record its id here, and leave out those that are here already."""
-    waiting = {p.memory.id: key for p, key in book.catalog.queue.waiting() if p.action == "save"}
-    stored = {entry.id: entry.copy_key for entry in book.catalog.all()}
-    texts = waiting | stored
-    holders = {key: memory_id for memory_id, key in texts.items()}
-    taken = {name.lower() for name in (*texts, *book.catalog.problems)}
-    rejected = book.store.stamps(Shelf.REJECTED)
-    fresh, skipped, renamed = [], [], {}
-    for record in records:
-        text, original = drafts.clean_text(record.memory.text), record.memory.id
-        key = copy_key(text)
-        memory_id = portable_id(original) if original else holders.get(key) or new_id(text)
-        if memory_id in stored and key != stored[memory_id]:
-            updated = any(
-                each.copy_key == key for each in earlier_versions(workspace, book, memory_id)
-            )
-            texts[memory_id] = key if updated else stored[memory_id]
-        if memory_id in taken and texts.get(memory_id) != key:
-            memory_id = f"{memory_id[:70]}-{key[:6]}"  # Another note has its name.
-        renamed[original] = memory_id
-        only_waits = waiting.pop(memory_id, None) is not None and memory_id not in stored
-        promoted = only_waits and accept and not record.waiting
-        if key in rejected:
-            skipped.append(Skipped(record.where, "rejected: a person has rejected this text"))
-        elif memory_id in taken and not promoted:
-            skipped.append(Skipped(record.where, f"already there, as {memory_id}"))
-        else:
-            taken.add(memory_id)
-            texts[memory_id], holders[key] = key, memory_id
-            memory = _sourced(
-                replace(record.memory, id=memory_id, text=text), original, record.where, source_ref
-            )
-            cited = drafts.fingerprinted(workspace, memory) if book.scope == PROJECT else memory
-            fresh.append(replace(record, memory=cited))
-    return [_relinked(record, renamed) for record in fresh], tuple(skipped)
-
-
-def _sourced(memory: Memory, original_id: str, where: str, source_ref: str | None) -> Memory:
-    if original_id and original_id != memory.id:
-        memory = replace(memory, original_id=memory.original_id or original_id)
-    ref = source_ref or memory.source_ref or (None if memory.source_type else where)
-    return replace(memory, source_type=memory.source_type or "import", source_ref=ref)
-
-
-def _relinked(record: NoteRecord, renamed: dict[str, str]) -> NoteRecord:
-    older = record.memory.supersedes
-    if not older:
-        return record
-    return replace(
-        record, memory=replace(record.memory, supersedes=renamed.get(older) or portable_id(older))
-    )
 
 
 def _proposal_id(memory: Memory) -> str:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from carnet.core.deciding import Progress
+from carnet.core.sharing import sync
 from carnet.core.workspace import Operations, Workspace
 from carnet.core.writing import take_inbox
 from carnet.domain.errors import CarnetError
@@ -74,6 +75,7 @@ def keep_fresh(workspace: Workspace, stop: threading.Event) -> None:
     while not stop.is_set():
         started = time.monotonic()
         with suppress(CarnetError):  # The next call that needs the store reports it.
+            sync(workspace)
             take_inbox(workspace)
             for book in workspace.books():
                 book.catalog.swept_elsewhere = True

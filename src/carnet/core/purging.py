@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from carnet.core.edit import Edit
 from carnet.core.results import Outcome
+from carnet.core.snapshots import in_snapshots, scrub_snapshots
 from carnet.core.versions import earlier_versions
 from carnet.core.workspace import Book, Operations
 from carnet.core.writing import Change, take_inbox, write
@@ -27,7 +28,10 @@ class Purging(Operations):
         scope, name = split_reference(memory_id.strip())
         books = workspace.books(scope)
         for book in books:
-            if book.store.stamp(Shelf.MEMORIES, name) or _queued(book, name):
+            filed = book.store.stamp(Shelf.MEMORIES, name) or book.store.stamps(
+                Shelf.HISTORY, under=name or "."
+            )
+            if filed or _queued(book, name) or in_snapshots(book.store, name):
                 return replace(write(workspace, Purge(name), book.scope), notice=GIT_WARNING)
         raise workspace.not_found(name, books)
 
@@ -52,6 +56,7 @@ class Purge(Change[Outcome]):
             edit.write(Shelf.HISTORY, key, None)
         for shelf, key in queued:
             edit.write(shelf, key, None)
+        scrub_snapshots(edit, self.id)
         # The note itself goes last, so that an interrupted purge can be run again.
         edit.write(Shelf.MEMORIES, self.id, None)
         if latest:

@@ -12,6 +12,7 @@ from carnet.core.reading import selected
 from carnet.core.results import Outcome
 from carnet.core.screen import screen, screen_memory, screen_source
 from carnet.core.selection import Words, words_of
+from carnet.core.snapshots import snapshot_before
 from carnet.core.workspace import Book, Operations, Workspace
 from carnet.core.writing import Change, take_inbox, write
 from carnet.domain.errors import BadInput, NotFound, Refused, Stale
@@ -123,6 +124,7 @@ class Saving(Operations):
         if not ids:
             having = " has those tags" if tags else ""
             raise NotFound(f"No current memory in the {scope} scope{having}.")
+        snapshot_before(self._workspace, scope, "forget-all")
         return write(self._workspace, Forget(ids, drafts.clean_text(reason)), scope)
 
 

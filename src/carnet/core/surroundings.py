@@ -1,5 +1,6 @@
 """What the core knows of the caller's machine: settings, project and the secrets in its .env."""
 
+import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -67,6 +68,11 @@ class Surroundings:
                     values |= secret_values(decode(read_file(path.resolve(), limit=10**6) or b""))
             self._secrets = stamps, frozenset(values)
         return self._secrets[1]
+
+    @property
+    def user_folder(self) -> Path:
+        named = self.environ.get("USERPROFILE" if os.name == "nt" else "HOME")
+        return Path(named) if named else Path.home()
 
     @cached_property
     def worktree(self) -> "WorkTree | None":

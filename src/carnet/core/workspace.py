@@ -137,3 +137,8 @@ class Operations:
     """The base of each group of `Carnet`'s methods."""
 
     _workspace: Workspace
+
+
+def workspace_of(carnet: Operations) -> Workspace:
+    """For surfaces, which also use parts of the core that are no public API."""
+    return carnet._workspace

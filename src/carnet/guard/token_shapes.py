@@ -40,6 +40,7 @@ TOKEN_SHAPES: dict[str, str] = {
     "a SendGrid key": rf"SG\.{_U}{{16,32}}\.{_U}{{16,}}",
     "a mail provider's key": rf"key-{_H}{{32}}(?!{_A})|{_H}{{32}}-us\d{{1,2}}(?!{_A})"
     rf"|x(?:key|smtp)sib-{_U}{{40,}}|re_{_A}{{8}}_{_A}{{20,}}|mlsn\.{_A}{{40,}}",
+    "a Carnet token": rf"carnet_(?:agent|reviewer)_{_H}{{60}}",
     "an npm token": rf"npm_{_A}{{30,}}",
     "a PyPI token": rf"pypi-Ag{_U}{{24,}}",
     "a package registry's token": rf"rubygems_{_H}{{40,}}|oy2[a-z0-9]{{43}}|CLOJARS_{_A}{{50,}}"

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from carnet.core.presenting import note_in_full, note_list, outcome_for_agent
+from carnet.core.presenting import note_in_full, note_list, outcome_for_agent, tokens_in
 from carnet.core.results import Note, Outcome
 from carnet.domain.errors import BadInput
-from carnet.domain.memory import KINDS, MAX_TEXT
+from carnet.domain.memory import KINDS
 from carnet.domain.text import plural
 from carnet.mcp.tool import MAX_REPLY, Json, Reply, Tool, number, switch, text, texts
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from carnet.core.carnet import Carnet
 
 _MOST_RESULTS = 1000
+_LONGEST_PREVIEW = 1500
 _LIST_BUDGET = MAX_REPLY - 400  # Leaves room for the lines after the fence.
 
 
@@ -27,7 +28,10 @@ def _search(carnet: "Carnet", given: Json) -> str:
 def _get(carnet: "Carnet", given: Json) -> str:
     if given.get("history"):
         return listed(carnet, carnet.history(given["id"])[::-1], empty="")
-    return note_in_full(carnet.get(given["id"]))
+    note = carnet.get(given["id"])
+    whole = note_in_full(note)
+    log_shown(carnet, [note], "get", whole)
+    return whole
 
 
 def _recent(carnet: "Carnet", given: Json) -> str:
@@ -69,8 +73,9 @@ def listed(
     lines = [empty]
     if notes:
         # Short lists show whole notes; long ones share the room, down to a preview of each.
-        preview = min(MAX_TEXT, 1500, _LIST_BUDGET // len(notes) - 100)
+        preview = min(_LONGEST_PREVIEW, _LIST_BUDGET // len(notes) - 100)
         lines[0], shown = note_list(notes, budget=_LIST_BUDGET, preview=preview)
+        log_shown(carnet, notes[:shown], "search", lines[0])
         if any(len(note.text) > max(preview, 202) for note in notes[:shown]):
             lines.append("carnet_get gives the whole of a note that ends in …")
         if left_out := max(len(notes), total - offset) - shown:
@@ -80,6 +85,14 @@ def listed(
             f"Held back until a person reviews: {plural(held, 'file')} changed outside Carnet."
         )
     return "\n".join(lines)
+
+
+def log_shown(carnet: "Carnet", notes: Sequence[Note], via: str, shown: str) -> None:
+    # Late: the tool list must not wait for the core to load.
+    from carnet.core.usage import record_shown
+    from carnet.core.workspace import workspace_of
+
+    record_shown(workspace_of(carnet), notes, via, tokens_in(shown))
 
 
 def _limit(given: Json, default: int) -> int:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -90,7 +91,7 @@ def call_tool(tool: Tool, arguments: object, carnet: Callable[[], "Carnet"]) -> 
         message = str(error)
     except Exception as error:
         if os.environ.get("CARNET_DEBUG"):
-            raise
+            traceback.print_exc()
         message = f"Carnet has a bug ({error!r}). Please ask the user to report it."
     from carnet.guard.secrets import mask_secrets
 

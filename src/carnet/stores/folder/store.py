@@ -94,7 +94,7 @@ class FolderStore:
 
     def commit(self, batch: Batch) -> None:
         with explained("write", self.location):
-            self._create()
+            _ensure(self.layout.local / ".gitignore", "*\n")
             if self._approvals:
                 self._approvals.grant(batch.approvals)  # First, so no new file is ever unverified.
             before = self._journal.folder_times()
@@ -103,6 +103,7 @@ class FolderStore:
             finally:
                 if keys := [key for shelf, key in batch.documents if shelf is Shelf.MEMORIES]:
                     self._journal.record(before, keys)
+            _ensure(self.layout.folder / "store.toml", f"format = {FORMAT}\n")
             if self._approvals:
                 self._approvals.withdraw_others(batch.approvals)
             for log, entries in batch.rewritten_logs.items():
@@ -154,14 +155,6 @@ class FolderStore:
                 except BadInput as error:
                     raise StoreError(f"{error} It needs just one line: format = {FORMAT}") from None
             self._marker_stamps = stamps
-
-    def _create(self) -> None:
-        for path, content in (
-            (self.layout.local / ".gitignore", "*\n"),
-            (self.layout.folder / "store.toml", f"format = {FORMAT}\n"),
-        ):
-            if not path.exists():
-                files.write_file(path, content.encode())
 
     def _write_documents(self, batch: Batch) -> None:
         # A folder is synced on leaving it, which keeps the order at one sync for a run of files.
@@ -259,6 +252,11 @@ def explained(verb: str, location: str) -> Iterator[None]:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         fix = "Free some disk space and try again." if full else "Check that file and its folder."
         raise StoreError(f"{problem}{where}. {fix}") from None
+
+
+def _ensure(path: Path, content: str) -> None:
+    if not path.exists():
+        files.write_file(path, content.encode())
 
 
 def _encode(entry: LogEntry) -> bytes:
