@@ -87,7 +87,7 @@ def _on_server(
     return RemoteScopes(
         local,
         Link(url, online=online),
-        Credentials(here.home, url, here.environ),
+        Credentials(here.home, url, here.environ, for_person=actor.is_person),
         actor=actor,
         cache=here.home.cache,
         keep_project=keep_project,

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from carnet.core.edit import Edit
+from carnet.core.handoff_shelf import ClaimHandoff, DeleteHandoff, LeaveHandoff
 from carnet.core.workspace import Workspace
-from carnet.core.writing import Change, Letter, Result, scrub_index
+from carnet.core.writing import Change, Letter, Result, scrub_index, write_here
 from carnet.domain.actor import Actor
 from carnet.domain.codec import dumps, from_plain, to_plain
 from carnet.domain.errors import BadInput, CarnetError, PersonRequired, Refused, StoreError
 from carnet.domain.ids import random_token
+from carnet.stores.remote.mirror import Mirror
 from carnet.stores.remote.outbox import Kept
 from carnet.stores.remote.scopes import RemoteScopes
 from carnet.stores.remote.wire import Delivery, Forbidden, Receipt, Unreachable
@@ -42,6 +44,9 @@ class RecordRefusal(Change[None]):
 def send(
     workspace: Workspace, remote: RemoteScopes, change: Change[Result], scope: str, key: str | None
 ) -> Result:
+    if _stays_here(change, remote.mirror(remote.full_name(scope))):
+        remote.credentials.prepared()
+        return write_here(workspace, change, scope, change.apply)
     try:
         try:
             _guard(replace(workspace, actor=remote.credentials.acting(workspace.actor)), change)
@@ -124,6 +129,13 @@ def _send(
             raise BadInput(notice)
         return answer
     return cast(Result, from_plain(change.result_type(), receipt.result))
+
+
+def _stays_here(change: Change[Any], mirror: Mirror) -> bool:
+    """An automatic handoff quotes prompts, and those never leave the machine."""
+    if isinstance(change, LeaveHandoff):
+        return change.draft.automatic
+    return isinstance(change, ClaimHandoff | DeleteHandoff) and change.id in mirror.own_handoffs()
 
 
 def _guard(workspace: Workspace, change: Change[Any]) -> None:

@@ -2,14 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from carnet.domain.actor import Actor
 from carnet.domain.errors import BadInput
-from carnet.stores.remote.wire import Role, token_prefix
+from carnet.stores.folder.store import explained
+from carnet.stores.remote.wire import LOOPBACK, Role, token_prefix
 from carnet.system.files import read_file, remove_file, write_file
 from carnet.system.home import Home
 
@@ -36,6 +37,12 @@ def server_url(text: str) -> str:
     )
 
 
+def is_exposed(url: str) -> bool:
+    """Whether requests to this URL cross a network unencrypted."""
+    parts = urlsplit(url)
+    return parts.scheme == "http" and parts.hostname not in LOOPBACK
+
+
 def file_that_sets(url: str, root: Path) -> Path | None:
     """The repository's file that gives CARNET_URL this value, if one does."""
     for path in (root / name for name in _CLIENT_SETTINGS):
@@ -59,23 +66,34 @@ def checked_token(text: str) -> str:
 class Credentials:
     """Stored tokens lie in a folder named after their URL, so no other URL is ever sent one."""
 
-    def __init__(self, home: Home, url: str, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self, home: Home, url: str, environ: Mapping[str, str], *, for_person: bool = True
+    ) -> None:
+        """An agent's process passes `for_person=False`: then whoever acts in it is an agent."""
+        self._for_person = for_person
         self.folder = home.data / "servers" / hashlib.sha256(url.encode()).hexdigest()[:16]
         self._given = environ.get("CARNET_TOKEN", "")
 
     def token(self, actor: Actor) -> str:
         """Empty if there is none. The reviewer's file is not even opened for an agent."""
-        personal = self.stored("reviewer") if actor.is_person else ""
+        personal = self.stored("reviewer") if actor.is_person and self._for_person else ""
         return checked_token(self._given) or personal or self.stored("agent")
 
     def acting(self, actor: Actor) -> Actor:
         """Who a caller is on the server: without a reviewer's token, an agent."""
-        demoted = actor.is_person and role_of(self.token(actor)) != "reviewer"
-        return Actor.agent(actor.name) if demoted else actor
+        if not actor.is_person or (self._for_person and role_of(self.token(actor)) == "reviewer"):
+            return actor
+        return Actor.agent(actor.name)
 
     def stored(self, role: Role) -> str:
         data = read_file(self.folder / f"{role}.token", limit=1000) or b""
         return checked_token(data.decode(errors="replace"))
+
+    def with_stored(self, tokens: Iterable[str]) -> list[str]:
+        """One token for each role that has any: the new one, or else the stored one."""
+        new = {role_of(token): token for token in tokens if token}
+        roles: tuple[Role, ...] = ("agent", "reviewer")
+        return [token for role in roles if (token := new.get(role) or self.stored(role))]
 
     def store(self, token: str) -> None:
         write_file(self.prepared() / f"{role_of(token)}.token", token.encode(), mode=0o600)
@@ -86,5 +104,6 @@ class Credentials:
 
     def prepared(self) -> Path:
         """The folder for this server's tokens, mirrors and outbox, closed to other users."""
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with explained("write", str(self.folder)):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return self.folder

@@ -1,6 +1,10 @@
-"""A server's store as it was at the last sync. It serves every read, and takes no write."""
+"""A server's store as it was at the last sync. It serves every read.
+
+Its only writes are handoffs that quote a session's prompts, which stay on this machine.
+"""
 
 import json
+import shutil
 import sqlite3
 import threading
 from collections.abc import Collection, Iterator
@@ -11,6 +15,7 @@ from typing import Any
 from carnet.domain.errors import StoreError
 from carnet.domain.ids import random_token
 from carnet.search.index import Index
+from carnet.stores.folder.caches import Caches
 from carnet.stores.folder.layout import Layout
 from carnet.stores.folder.store import FolderStore, explained
 from carnet.stores.protocol import Batch, Log, LogEntry, Shelf, Standing
@@ -50,7 +55,7 @@ class Mirror:
         return f"{self._url} ({self.scope})"
 
     def exists(self) -> bool:
-        return bool(self.facts().get("epoch"))
+        return bool(self.facts().get("epoch") or self.own_handoffs())
 
     def describe(self, shelf: Shelf, key: str) -> str:
         return f"{shelf}/{key} at {self.location}"
@@ -58,16 +63,19 @@ class Mirror:
     def stamps(self, shelf: Shelf, *, under: str | None = None) -> dict[str, str]:
         query = "SELECT key, stamp FROM documents WHERE shelf = ?"
         if under is None:
-            return dict(self._rows(query, shelf))
+            own = self.own_handoffs() if shelf is Shelf.HANDOFFS else {}
+            return dict(self._rows(query, shelf)) | own
         return dict(self._rows(f"{query} AND key > ? AND key < ?", shelf, f"{under}/", f"{under}0"))
 
     def stamp(self, shelf: Shelf, key: str) -> str | None:
         rows = self._rows("SELECT stamp FROM documents WHERE shelf = ? AND key = ?", shelf, key)
-        return rows[0][0] if rows else None
+        own = self._own.stamp(shelf, key) if shelf is Shelf.HANDOFFS else None
+        return own or (rows[0][0] if rows else None)
 
     def read(self, shelf: Shelf, key: str) -> bytes | None:
         rows = self._rows("SELECT data FROM documents WHERE shelf = ? AND key = ?", shelf, key)
-        return rows[0][0] if rows else None
+        own = self._own.read(shelf, key) if shelf is Shelf.HANDOFFS else None
+        return own or (rows[0][0] if rows else None)
 
     def changes(self, since: object) -> tuple[object, Collection[str] | None]:
         version = self.facts().get("version", "")
@@ -77,10 +85,12 @@ class Mirror:
         return Standing.APPROVED
 
     def lock(self) -> AbstractContextManager[object]:
-        raise self._not_here()
+        return self._own.lock()
 
     def commit(self, batch: Batch) -> None:
-        raise self._not_here()
+        if any(shelf is not Shelf.HANDOFFS for shelf, _ in batch.documents):
+            raise StoreError(f"A server keeps {self.location}, so this cannot be done from here.")
+        self._own.commit(Batch(batch.documents))
 
     def log(self, log: Log) -> list[LogEntry]:
         if log not in SHARED_LOGS:
@@ -105,6 +115,9 @@ class Mirror:
             if self._db:
                 self._db.close()
             self._db = None
+
+    def own_handoffs(self) -> dict[str, str]:
+        return self._own.stamps(Shelf.HANDOFFS)
 
     def facts(self) -> dict[str, str]:
         """`version` changes with each sync, and each role's name gives its mark."""
@@ -203,5 +216,9 @@ class Mirror:
                     "one is fetched anew."
                 ) from None
 
-    def _not_here(self) -> StoreError:
-        return StoreError(f"{self.location} is kept by a server, so this cannot be done from here.")
+
+def remove_mirrors(server_folder: Path, cache: Path) -> None:
+    for folder in server_folder.glob("mirrors/*"):
+        with explained("write", str(folder)):
+            Caches(cache, Layout.standalone(folder)).erase(keep_index=False)
+            shutil.rmtree(folder)

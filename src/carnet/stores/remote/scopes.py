@@ -143,7 +143,7 @@ class RemoteScopes:
         mirror = self.mirror(news.scope)
         if news.forbidden:
             self.forbidden.add(news.scope)
-        if not news.mark and not mirror.exists():
+        if not news.mark and not mirror.facts().get("epoch"):
             return True
         documents = {(each.shelf, each.key): each for each in news.documents}
         wanted = [e for e in news.documents if e.stamp and e.data is None and mirror.lacks(e)]
@@ -154,8 +154,7 @@ class RemoteScopes:
                 raise Unreachable(f"The server {self.link.url} sent none of what it had listed.")
             documents |= {(each.shelf, each.key): each for each in fetched}
             del wanted[: len(fetched)]
-        with explained("write", str(self.credentials.folder)):
-            self.credentials.prepared()
+        self.credentials.prepared()
         self._asked_at[news.scope] = time.monotonic()
         return mirror.take(replace(news, documents=tuple(documents.values())), version=version)
 

@@ -1,0 +1,128 @@
+"""Using a shared server from this machine, and calling a tool by hand."""
+
+import os
+import sys
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import click
+
+from carnet.cli.output import progress, say
+from carnet.cli.session import Session, text_from, with_session
+from carnet.domain.actor import Actor
+from carnet.domain.errors import BadInput
+from carnet.domain.text import plural
+from carnet.system.home import Home
+
+if TYPE_CHECKING:
+    from carnet.mcp.tool import Toolset
+
+_MOST_SKIPPED_SHOWN = 10
+
+
+@click.command()
+@click.argument("url", required=False)
+@click.option("--host", metavar="NAME", help="This machine's name for its host notes.")
+@click.option("--stdin", is_flag=True, help="Read the tokens from standard input, one to a line.")
+@click.option("--remove", is_flag=True, help="Go back to this machine's own stores.")
+@with_session
+def connect(session: Session, url: str | None, host: str | None, stdin: bool, remove: bool) -> None:
+    """Keep your memory on a shared server.
+
+    It asks for an agent's token and, if you review, a reviewer's. Both are stored for this URL
+    alone, and agents are only ever given the first. CARNET_TOKEN is stored too, if set.
+
+    Example: carnet connect https://memory.example.com
+    """
+    from carnet.core import sharing
+    from carnet.core.carnet import Carnet
+    from carnet.core.opening import open_workspace
+
+    if remove:
+        done = sharing.disconnect(Home.find(), session.actor)
+        session.show(done, "\n".join([f"Left {done.url}. Your notes stay there.", *done.notices]))
+        return
+    if not url:
+        raise click.UsageError("Give the server's URL, or --remove.")
+    session.actor.require_person("name a server")
+    done = sharing.connect(Home.find(), session.actor, url, _tokens(session, stdin), host=host)
+    environ = dict(os.environ, CARNET_URL=done.url, CARNET_TOKEN="")
+    with Carnet(open_workspace(session.actor, dir=session.dir, environ=environ)) as carnet:
+        done = replace(done, notices=(*done.notices, *carnet.sync()))
+    known = (f"{each.name} ({each.role}, user {each.user})" for each in done.tokens)
+    lines = [f"Connected to {done.url} as {' and '.join(known)}.", *done.notices]
+    session.show(done, "\n".join([*lines, "To send it the notes on this machine: carnet push"]))
+
+
+@click.command()
+@with_session
+def push(session: Session) -> None:
+    """Send this machine's notes to the server.
+
+    With a reviewer's token, notes that you have accepted here are current there at once. All
+    others wait for review. What the server has already is skipped.
+
+    Example: carnet push --scope all
+    """
+    with progress("Sending") as report:
+        done = session.carnet.push(progress=report)
+    news = [each for each in done.skipped if not each.reason.startswith("already there")]
+    lines = [
+        f"Sent {plural(done.imported + done.waiting, 'memory')}, of which {done.waiting:,} "
+        f"wait for review. Skipped: {len(done.skipped):,}.",
+        *(f"  {each.where}: {each.reason}" for each in news[:_MOST_SKIPPED_SHOWN]),
+    ]
+    session.show(done, "\n".join(lines))
+
+
+@click.command()
+@click.argument("tool")
+@click.argument("arguments", metavar="[JSON]", default="{}")
+@click.option("--tools", metavar="PROFILE", help="Call one of an earlier tool's MCP tools.")
+@with_session
+def call(session: Session, tool: str, arguments: str, tools: str | None) -> int:
+    """Call an MCP tool, as an agent would.
+
+    `-` reads the JSON from standard input.
+
+    Example: carnet call carnet_search '{"query": "how do we deploy?"}'
+    """
+    from carnet.mcp.tool import call_tool
+
+    offered = named_toolset(tools)
+    found = offered.find(tool) or offered.find(f"carnet_{tool}")
+    if not found:
+        raise BadInput(f"The tools are: {', '.join(each.name for each in offered.tools)}.")
+    if session.actor.is_person:
+        session.actor = Actor.agent(
+            "call"
+        )  # Before anything opens, so no reviewer's token is read.
+    carnet = session.carnet
+    reply = call_tool(found, text_from(arguments), lambda: carnet)
+    if reply.is_error and not session.wants_json:
+        say(f"Error: {reply.text}", to=sys.stderr)
+    else:
+        session.show({"text": reply.text} | reply.as_result(), reply.text)
+    return int(reply.is_error)
+
+
+def named_toolset(profile: str | None) -> "Toolset":
+    if not profile:
+        from carnet.mcp.tools import CARNET_TOOLS
+
+        return CARNET_TOOLS
+    from carnet.mcp.profiles import toolset
+
+    return toolset(profile)
+
+
+def _tokens(session: Session, stdin: bool) -> list[str]:
+    if stdin:
+        return text_from("-").split()
+    if given := os.environ.get("CARNET_TOKEN"):
+        return [given]
+    asked = ("An agent's token", "A reviewer's token") if session.can_ask else ()
+    return [
+        click.prompt(f"{what} (Enter to skip)", "", hide_input=True, show_default=False, err=True)
+        for what in asked
+    ]

@@ -1,0 +1,81 @@
+"""The routes that Carnet's own client uses: who it is, what is new, and its writes."""
+
+from collections.abc import Callable
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from carnet.core.writing import Letter
+from carnet.domain.codec import dumps, from_plain, loads
+from carnet.domain.errors import BadInput
+from carnet.server.news import Reader
+from carnet.server.receipts import write_once
+from carnet.server.service import Caller, Service
+from carnet.stores.remote.wire import (
+    API,
+    Bulletin,
+    Delivery,
+    Forbidden,
+    Identity,
+    News,
+    Parcel,
+    Poll,
+    Receipt,
+)
+
+_MOST_SCOPES, _MOST_DOCUMENTS = 2000, 5000
+
+
+def api_routes(service: Service) -> list[Route]:
+    def route(name: str, answer: Callable[[Service, Caller, bytes], Any]) -> Route:
+        async def endpoint(request: Request) -> Response:
+            caller, body = request.state.caller, await request.body()
+            data = await run_in_threadpool(lambda: dumps(answer(service, caller, body)))
+            return Response(data, media_type="application/json")
+
+        return Route(f"{API}/{name}", endpoint, methods=["POST"])
+
+    answers = {"whoami": _whoami, "poll": _poll, "fetch": _fetch, "write": _write}
+    return [route(name, answer) for name, answer in answers.items()]
+
+
+def _whoami(service: Service, caller: Caller, body: bytes) -> Identity:
+    grant = caller.grant
+    return Identity(grant.name, grant.role, grant.user, grant.scopes)
+
+
+def _poll(service: Service, caller: Caller, body: bytes) -> Bulletin:
+    poll = loads(Poll, body)
+    if len(poll.marks) > _MOST_SCOPES:
+        raise BadInput(f"Ask about at most {_MOST_SCOPES:,} scopes at once.")
+    others = dict.fromkeys(service.visible(caller.grant), "") if poll.everywhere else {}
+    found = []
+    for scope, mark in {**others, **poll.marks}.items():
+        try:
+            found.append(_reader(service, caller, scope).news(mark))
+        except Forbidden:
+            found.append(News(scope, complete=True, forbidden=True))
+    return Bulletin(tuple(filter(None, found)))
+
+
+def _fetch(service: Service, caller: Caller, body: bytes) -> Parcel:
+    order = loads(Parcel, body)
+    wanted = order.documents[:_MOST_DOCUMENTS]
+    return Parcel(order.scope, _reader(service, caller, order.scope).fetch(wanted))
+
+
+def _write(service: Service, caller: Caller, body: bytes) -> Receipt:
+    delivery = loads(Delivery, body)
+    letter = from_plain(Letter, delivery.letter)
+    if not 8 <= len(delivery.key) <= 100:
+        raise BadInput("A write's key has 8 to 100 characters, and is new for each write.")
+    workspace = service.workspace(caller, policy=delivery.policy)
+    key = f"{caller.grant.user} {delivery.key}"
+    return write_once(workspace, letter.opened(), workspace.target(letter.scope), key)
+
+
+def _reader(service: Service, caller: Caller, scope: str) -> Reader:
+    return Reader(service.store(caller.grant, scope), scope, caller.grant.actor(caller.client))

@@ -1,0 +1,98 @@
+"""What a token's mirror is sent: a store's changes, less what that token may not read."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from carnet.domain.actor import Actor
+from carnet.domain.codec import dumps, loads
+from carnet.domain.errors import Malformed
+from carnet.domain.memory import Memory
+from carnet.domain.proposal import Proposal
+from carnet.server.served import ServedStore, is_own
+from carnet.stores.protocol import Log, Shelf
+from carnet.stores.remote.wire import AGENT_SHELVES, SHARED_LOGS, WITHHELD, Document, Logged, News
+
+_PARCEL_BYTES = 4_000_000
+_UNREADABLE = "(Only a reviewer's token can read what waits.)"
+_FEEDBACK_FACTS = ("at", "id", "signal", "by")
+
+
+class Reader:
+    """One store, for one caller."""
+
+    def __init__(self, store: ServedStore, scope: str, actor: Actor) -> None:
+        self._store, self._scope, self._actor = store, scope, actor
+        self._shelves = tuple(Shelf) if actor.is_person else AGENT_SHELVES
+        self._logs = SHARED_LOGS if actor.is_person else (Log.FEEDBACK,)
+
+    def news(self, mark: str) -> News | None:
+        """None if the mark still holds."""
+        store = self._store
+        feed = store.feed()
+        if feed and feed.mark == mark:
+            return None
+        if not feed and not store.exists():
+            return News(self._scope, complete=True)
+        with store.lock():  # Now every commit in the feed is finished, and no other has begun.
+            feed = store.settled_feed()
+            commits = feed.since(mark)
+            if commits is None:
+                entries = [Logged(log, entry) for log in self._logs for entry in store.log(log)]
+        if commits is None:
+            documents = tuple(
+                Document(shelf, key, self._stamp(feed.origin, shelf, stamp))
+                for shelf in self._shelves
+                for key, stamp in store.stamps(shelf).items()
+            )
+        else:
+            entries = [each for commit in commits for each in commit.entries]
+            changed = dict.fromkeys(each for commit in commits for each in commit.documents)
+            visible = [each for each in changed if each.shelf in self._shelves]
+            documents = tuple(self._documents(feed.origin, visible, list_the_rest=True))
+        shown = tuple(self._entry(each) for each in entries if each.log in self._logs)
+        return News(self._scope, feed.mark, feed.epoch, commits is None, documents, shown)
+
+    def fetch(self, wanted: Iterable[Document]) -> tuple[Document, ...]:
+        feed = self._store.feed()
+        return tuple(self._documents(feed.origin if feed else "", wanted, list_the_rest=False))
+
+    def _documents(
+        self, origin: str, wanted: Iterable[Document], *, list_the_rest: bool
+    ) -> Iterator[Document]:
+        room = _PARCEL_BYTES
+        for each in wanted:
+            if room < 0 and not list_the_rest:
+                return
+            shelf = Shelf(each.shelf) if each.shelf in self._shelves else None
+            # The stamp is read first, so that a write in between is fetched again.
+            stamp = shelf and not is_own(shelf, each.key) and self._store.stamp(shelf, each.key)
+            data = self._read(shelf, each.key) if shelf and stamp and room >= 0 else None
+            if shelf and stamp and (data is not None or room < 0):
+                room -= len(data or b"")
+                yield Document(shelf, each.key, self._stamp(origin, shelf, stamp), data)
+            else:
+                yield Document(each.shelf, each.key)
+
+    def _stamp(self, origin: str, shelf: Shelf, stamp: str) -> str:
+        return f"{origin}.{stamp}{WITHHELD if self._withholds(shelf) else ''}"
+
+    def _withholds(self, shelf: Shelf) -> bool:
+        return shelf is Shelf.PROPOSALS and not self._actor.is_person
+
+    def _read(self, shelf: Shelf, key: str) -> bytes | None:
+        data: bytes | None = self._store.read(shelf, key)
+        if data is None or not self._withholds(shelf):
+            return data
+        try:
+            proposal = loads(Proposal, data)
+        except Malformed:
+            return b""
+        # A new note's id is made of its first words, so only the token that wrote it is told.
+        own = proposal.author.rpartition("@")[2] == self._actor.name.rpartition("@")[2]
+        named = proposal.memory.id if own or proposal.action != "save" else proposal.id
+        return dumps(replace(proposal, memory=Memory(named, _UNREADABLE), reason=None, history=()))
+
+    def _entry(self, logged: Logged) -> Logged:
+        if self._actor.is_person:
+            return logged
+        return Logged(logged.log, {k: v for k, v in logged.entry.items() if k in _FEEDBACK_FACTS})

@@ -1,0 +1,71 @@
+"""Making each delivered write once: its key is recorded in the commit that makes it."""
+
+import hashlib
+import json
+from typing import Any
+
+from carnet.core.edit import Edit
+from carnet.core.workspace import Workspace
+from carnet.core.writing import Change, write_here
+from carnet.domain.codec import dumps, to_plain
+from carnet.stores.protocol import Batch, Shelf, Store
+from carnet.stores.remote.wire import Receipt
+
+OWN_PREFIX = "server-"  # Opens the keys, on the state shelf, of what the server keeps for itself.
+
+_BUCKETS = 64
+_KEY_SECONDS = 90 * 24 * 3600  # For a client that was cut off, and then stayed offline.
+_RESULT_SECONDS = 300  # For a client that repeats a request whose answer it has missed.
+
+_Bucket = dict[str, list[Any]]  # By key: the time, and for a while the result.
+
+
+def write_once(workspace: Workspace, change: Change[Any], scope: str, key: str) -> Receipt:
+    digest = hashlib.sha256(key.encode(errors="replace")).digest()
+    name, short_key = _bucket_name(digest[0] % _BUCKETS), digest[1:13].hex()
+
+    def apply(edit: Edit) -> Receipt:
+        bucket, now = _decoded(edit.store.read(Shelf.STATE, name)), int(edit.now.timestamp())
+        if known := bucket.get(short_key):
+            return Receipt(known[1]) if known[1:] else Receipt(forgotten=True)
+        result = to_plain(change.apply(edit))
+        if edit.batch.documents or edit.batch.entries:
+            bucket = _aged(bucket, now) | {short_key: [now, _keepable(result)]}
+            edit.write(Shelf.STATE, name, dumps(bucket))
+        return Receipt(result)
+
+    return write_here(workspace, change, scope, apply)
+
+
+def without_results(store: Store, batch: Batch) -> dict[tuple[Shelf, str], bytes | None]:
+    """What a purge must also write, since results quote notes."""
+    documents: dict[tuple[Shelf, str], bytes | None] = {}
+    for place in ((Shelf.STATE, _bucket_name(number)) for number in range(_BUCKETS)):
+        bucket = _decoded(batch.documents.get(place) or store.read(*place))
+        if any(known[1:] for known in bucket.values()):
+            documents[place] = dumps({key: known[:1] for key, known in bucket.items()})
+    return documents
+
+
+def _aged(bucket: _Bucket, now: int) -> _Bucket:
+    return {
+        key: known if now - known[0] < _RESULT_SECONDS else known[:1]
+        for key, known in bucket.items()
+        if now - known[0] < _KEY_SECONDS
+    }
+
+
+def _keepable(result: Any) -> Any:
+    """Related notes may be another store's, whose purge would not look here."""
+    if isinstance(result, dict):
+        return {name: _keepable(value) for name, value in result.items() if name != "related"}
+    return list(map(_keepable, result)) if isinstance(result, list) else result
+
+
+def _bucket_name(number: int) -> str:
+    return f"{OWN_PREFIX}receipts-{number}"
+
+
+def _decoded(data: bytes | None) -> _Bucket:
+    bucket: _Bucket = json.loads(data or b"{}")
+    return bucket

@@ -1,0 +1,188 @@
+"""What all requests share, and the workspace that each one gets: its token's view and no more."""
+
+import importlib
+import pkgutil
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import NoReturn, cast
+from weakref import WeakValueDictionary
+
+import carnet.core
+from carnet.core.catalog import Catalog
+from carnet.core.library import Library
+from carnet.core.surroundings import Surroundings
+from carnet.core.workspace import Workspace
+from carnet.domain.errors import BadInput, CarnetError
+from carnet.domain.scope import ALL, GLOBAL, HOST, PROJECT, parse_scope
+from carnet.guard.secrets import find_secrets
+from carnet.search.index import IndexDamaged
+from carnet.server.served import ServedStore, discreetly
+from carnet.server.tokens import Grant, Tokens
+from carnet.stores.backend import Backend
+from carnet.stores.protocol import Store
+from carnet.stores.remote.wire import PROJECT_HEADER, Forbidden
+from carnet.system.home import Home
+from carnet.system.settings import Policy, Settings, strictest
+
+_PATIENCE = 64
+_EMBEDDED_AT_ONCE = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    grant: Grant
+    client: str  # "agent:codex", or "cli" for one that says it is a person.
+    project: str | None = None  # Full names.
+    host: str | None = None
+
+
+class Service:
+    def __init__(self, backend: Backend, home: Home, settings: Settings) -> None:
+        self.backend, self.tokens = backend, Tokens(backend)
+        self.library = BoundedLibrary(home.models)
+        self._home, self._settings = home, settings
+        self._stores: WeakValueDictionary[str, ServedStore] = WeakValueDictionary()
+        self._mutex = threading.Lock()
+        # A kind of `Change` is known once its module is imported, and some are imported late.
+        for module in pkgutil.iter_modules(carnet.core.__path__, "carnet.core."):
+            importlib.import_module(module.name)
+
+    def workspace(self, caller: Caller, *, policy: Policy = "none") -> Workspace:
+        settings = replace(self._settings, review=strictest(self._settings.review, policy))
+        return Workspace(
+            caller.grant.actor(caller.client),
+            GrantedScopes(self, caller),
+            self.library,
+            _Sealed(self._home, settings),
+        )
+
+    def store(self, grant: Grant, scope: str) -> ServedStore:
+        """The store of a scope's full name. One person's global and host notes are theirs."""
+        if scope in (PROJECT, HOST, ALL) or parse_scope(scope) != scope or _holds_secret(scope):
+            raise BadInput("That is no scope's full name, such as project:github.com/acme/shop.")
+        if not grant.allows(scope):
+            raise Forbidden(f"This token may not use {scope}. Ask whoever runs the server.")
+        name = scope if scope.startswith(f"{PROJECT}:") else f"user:{grant.user}/{scope}"
+        with self._mutex, discreetly():
+            if (store := self._stores.get(name)) is None:
+                store = self._stores[name] = ServedStore(self.backend.open(name), scope)
+            return store
+
+    def visible(self, grant: Grant) -> list[str]:
+        """The full name of every scope that has a store, and that a token may use."""
+        own = f"user:{grant.user}/"
+        with discreetly():
+            names = [n for n in self.backend.names() if n.startswith((f"{PROJECT}:", own))]
+        return [scope for name in names if grant.allows(scope := name.removeprefix(own))]
+
+    def keep_fresh(self, stop: threading.Event) -> None:
+        """For a background thread: load the encoder, embed backlogs, and let idle catalogs go."""
+        while not stop.is_set():
+            embedded, encoder = 0, self.library.encoder(self._settings.model)
+            for catalog in self.library.used_lately() if encoder else ():
+                with suppress(CarnetError):  # The next request that needs the store reports it.
+                    try:
+                        if encoder and catalog.entries:
+                            embedded += catalog.index().embed(encoder, _EMBEDDED_AT_ONCE)
+                    except IndexDamaged:
+                        catalog.distrust_index()
+            self.library.shrink()
+            stop.wait(0 if embedded else 1)
+
+    def close(self) -> None:
+        self.library.close()
+
+
+class GrantedScopes:
+    """The `Scopes` of one request."""
+
+    def __init__(self, service: Service, caller: Caller) -> None:
+        self._service, self._grant = service, caller.grant
+        names = {PROJECT: caller.project, HOST: caller.host, GLOBAL: GLOBAL}
+        self._names = {short: name for short, name in names.items() if name}
+        self._opened: dict[str, ServedStore] = {}
+
+    def nearby(self) -> list[str]:
+        # A project that the token may not use is refused when opened, not silently left out.
+        allows = self._grant.allows
+        return [short for short, name in self._names.items() if short == PROJECT or allows(name)]
+
+    def everywhere(self) -> list[str]:
+        others = set(self._service.visible(self._grant)) - set(self._names.values())
+        return [*self.nearby(), *sorted(others)]
+
+    def full_name(self, scope: str) -> str:
+        return self._names.get(scope, scope)
+
+    def open(self, scope: str) -> Store:
+        if scope in (PROJECT, HOST) and scope not in self._names:
+            raise BadInput(
+                f"This connection names no {scope}. Its settings need the headers "
+                f"{PROJECT_HEADER} (the git remote) and Carnet-Host; or use the global scope."
+            )
+        if scope not in self._opened:
+            self._opened[scope] = self._service.store(self._grant, self.full_name(scope))
+        return self._opened[scope]
+
+    def close(self) -> None:
+        """The stores are the service's."""
+
+
+class BoundedLibrary(Library):
+    """Beyond `most` catalogs, those unused for longest are let go."""
+
+    def __init__(self, models: Path, *, most: int = 256, idle_seconds: float = 120) -> None:
+        super().__init__(models, patience=_PATIENCE)
+        self._most, self._idle_seconds = most, idle_seconds
+        self._used_at: dict[Store, float] = {}
+        self._using = threading.Lock()
+
+    def catalog(self, store: Store) -> Catalog:
+        with self._using:
+            self._used_at[store] = time.monotonic()
+            catalog = super().catalog(store)
+        catalog.swept_elsewhere = True  # Only Carnet writes here, so no edit in place is missed.
+        return catalog
+
+    def used_lately(self) -> list[Catalog]:
+        since = time.monotonic() - self._idle_seconds
+        return [each for each in self.catalogs() if self._used_at.get(each.store, since) > since]
+
+    def shrink(self) -> None:
+        with self._using:
+            oldest = sorted(self._used_at, key=self._used_at.__getitem__)[: -self._most]
+            for store in oldest:
+                # A request may still be reading one that was used a moment ago.
+                if time.monotonic() - self._used_at[store] >= self._idle_seconds:
+                    del self._used_at[store]
+                    self.release(store)
+
+
+class _Nowhere(PurePosixPath):
+    """The current folder of a request. Nothing can be reached from it, not even by a full path."""
+
+    def __truediv__(self, _: object) -> NoReturn:
+        raise BadInput("The server reads no files. Run that command on the machine that has them.")
+
+
+class _Sealed(Surroundings):
+    """Surroundings without a project, files, variables or passphrase."""
+
+    def __init__(self, home: Home, settings: Settings) -> None:
+        super().__init__(home, None, cwd=cast(Path, _Nowhere("nowhere")), environ={})
+        self._fixed = replace(settings, url="", key_file="", ask_in_chat=False)
+
+    @property
+    def settings(self) -> Settings:
+        return self._fixed
+
+    @property
+    def user_folder(self) -> Path:
+        return self.cwd
+
+
+def _holds_secret(scope: str) -> bool:
+    return any(secret.certain for secret in find_secrets(scope, ()))

@@ -1,0 +1,34 @@
+import pytest
+
+from support.server import Server, machine
+
+
+@pytest.fixture
+def server(tmp_path):
+    with Server(tmp_path / "server") as running:
+        yield running
+
+
+@pytest.fixture
+def join(tmp_path, server):
+    """Gives a new machine with a token of its own. Its name is its token's and its host's."""
+    boxes = []
+
+    def joined(name, role="agent", *, user=None, scopes=(), **options):
+        token = server.token(name, role, user=user, scopes=scopes)
+        boxes.append(machine(tmp_path.resolve() / name, server, token, host=name, **options))
+        return boxes[-1]
+
+    yield joined
+    for box in boxes:
+        box.close()
+
+
+@pytest.fixture
+def desk(join):
+    return join("desk", "reviewer", user="one")
+
+
+@pytest.fixture
+def laptop(join):
+    return join("laptop", user="one", remote="https://me:pw@Example.com/acme/shop")

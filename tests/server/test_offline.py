@@ -1,0 +1,114 @@
+"""What a client does while its server is away, and when it comes back."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from carnet.core.sharing import server_findings
+from carnet.domain.errors import StoreError
+from carnet.server import receipts
+from carnet.stores.remote import link, scopes
+from carnet.stores.remote.wire import Unreachable
+from support.sandbox import AGENT, ids
+from support.server import backend, synced
+
+DEPLOYS = "Deploys go out on Tuesdays, after the smoke tests."
+
+
+def test_reads_go_on_and_accepting_needs_the_server(desk, server):
+    synced(desk).save("We keep all order data in Postgres.", id="db")
+    synced(desk).pin("db")
+    synced(desk, AGENT).save(DEPLOYS, id="deploys")
+    person = synced(desk)
+    server.stop()
+    (notice,) = person.sync()
+    assert "cannot be reached" in notice
+    assert ids(person.search("postgres")) == ["db"]
+    assert "Postgres" in desk.open(AGENT).brief().text
+    with pytest.raises(Unreachable, match="Only the server can accept"):
+        person.accept("deploys")
+
+
+def test_offline_writes_say_so_and_arrive_once_and_in_order(desk, server):
+    person = synced(desk)
+    person.save("The cache lasts 10 seconds.", id="cache")
+    server.stop()
+    outcomes = [person.update("cache", f"The cache lasts {n} seconds.") for n in (20, 30)]
+    assert all(each.status == "waiting" and "is kept" in each.notice for each in outcomes)
+    assert "2 writes" in person.sync()[0]
+    server.start()
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda each: each.sync(), [desk.open() for _ in range(4)])) == [[]] * 4
+    versions = [note.text for note in synced(desk).history("cache")]
+    assert versions == [f"The cache lasts {n} seconds." for n in (10, 20, 30)]
+
+
+@pytest.mark.parametrize("lost", [1, 3], ids=["repeated at once", "delivered later"])
+def test_a_write_whose_answer_is_lost_is_made_once(desk, monkeypatch, lost):
+    person = synced(desk)
+    person.save("We keep all order data in Postgres.", id="db")
+    exchange, left = link.Link._exchange, iter(range(lost))
+
+    def cut_off(self, route, *rest):
+        answer = exchange(self, route, *rest)
+        return (
+            (502, b"Bad Gateway") if route == "write" and next(left, None) is not None else answer
+        )
+
+    monkeypatch.setattr(link.Link, "_exchange", cut_off)
+    monkeypatch.setattr(link, "_PAUSES", (0, 0))
+    monkeypatch.setattr(receipts, "_RESULT_SECONDS", 0)
+    outcome = person.feedback("db", "helpful")
+    assert bool(outcome.notice) == (lost == 3)
+    assert person.sync() == []
+    assert [entry["action"] for entry in person.audit()] == ["save", "feedback"]
+
+
+def test_a_write_that_is_turned_down_later_is_kept_and_reported(desk, join, server):
+    offline, other = synced(desk), join("other", "reviewer")
+    server.stop()
+    offline.save("The cache lasts 10 seconds.", id="cache")
+    offline.save(DEPLOYS, id="deploys")
+    server.start()
+    synced(other).save("The cache lasts a day.", id="cache")
+    (notice,) = offline.sync()
+    assert "is taken" in notice
+    assert sorted(ids(offline.list())) == ["cache", "deploys"]
+    assert [path.parent.name for path in desk.files_holding("10 seconds")] == ["returned"]
+    assert [each.level for each in server_findings(offline._workspace)] == ["problem", "ok"]
+
+
+def test_a_persons_kept_write_is_not_delivered_by_an_agent(box):
+    with backend(box) as opened:
+        box.open(online=False).save(DEPLOYS, id="deploys")
+        assert opened(AGENT).list() == []
+        assert opened().get("deploys").author == "cli@reviewer"
+
+
+def test_a_hook_opens_no_connection(desk, monkeypatch):
+    synced(desk).save("We keep all order data in Postgres.", id="db")
+    with monkeypatch.context() as patch:
+        patch.setattr(socket.socket, "connect", lambda *_: pytest.fail("It connected."))
+        hook = synced(desk, AGENT, online=False)
+        assert ids(hook.within("all").search("postgres")) == ["db"]
+        assert hook.save(DEPLOYS).status == "waiting"
+    assert [item.text for item in synced(desk).review()] == [DEPLOYS]
+
+
+def test_a_server_that_never_answers_is_waited_for_once(desk, server, monkeypatch):
+    monkeypatch.setattr(scopes, "_POLL_SECONDS", 0.05)
+    server.stop()
+    with socket.create_server(("127.0.0.1", server.port)):
+        person = desk.open()
+        assert "timed out" in person.sync()[0]
+        assert "just timed out" in person.save(DEPLOYS).notice
+
+
+def test_a_revoked_token_is_an_error_and_loses_no_kept_write(laptop, server, desk):
+    laptop.open(AGENT, online=False).save(DEPLOYS)
+    server.revoke("laptop")
+    with pytest.raises(StoreError, match="revoked"):
+        synced(laptop, AGENT)
+    synced(laptop, AGENT, env={"CARNET_TOKEN": server.token("laptop")})
+    assert [item.text for item in synced(desk).review()] == [DEPLOYS]

@@ -1,0 +1,271 @@
+"""Machines that share notes through a server."""
+
+from dataclasses import fields, is_dataclass
+from types import NoneType, UnionType
+from typing import Literal, Union, get_args, get_origin, get_type_hints
+
+import pytest
+
+from carnet.core.handoffs import leave_automatic
+from carnet.core.writing import Change
+from carnet.domain.errors import NotFound, PersonRequired, Refused, Stale
+from carnet.domain.handoff import Activity
+from carnet.server import news
+from carnet.system.settings import Settings
+from support.sandbox import AGENT, ids
+from support.server import SHOP, backend, synced
+
+POSTGRES = "We keep all order data in Postgres."
+DEPLOYS = "Deploys go out on Tuesdays, after the smoke tests."
+
+
+def texts(carnet):
+    return sorted(note.text for note in carnet.list())
+
+
+def test_two_machines_share_project_notes_and_not_host_notes(desk, laptop, join):
+    at_desk = synced(desk)
+    at_desk.save(POSTGRES)
+    at_desk.save("The GPU is in slot two.", scope="host")
+    at_desk.save("I like short commit subjects.", scope="global")
+    assert texts(synced(laptop)) == ["I like short commit subjects.", POSTGRES]
+    assert texts(synced(join("teammate"))) == [POSTGRES]
+    assert not desk.store.exists()
+
+
+def test_an_agents_note_waits_until_a_reviewer_on_another_machine_accepts(desk, laptop):
+    agent = synced(laptop, AGENT)
+    assert agent.save(DEPLOYS, id="deploys").status == "waiting"
+    assert agent.search("deploys") == []
+    reviewer = synced(desk)
+    assert [item.text for item in reviewer.review()] == [DEPLOYS]
+    reviewer.accept("deploys")
+    agent.sync()
+    (note,) = agent.search("deploys")
+    assert (note.author, note.accepted_by) == ("agent:test@laptop", "cli@desk")
+    assert [entry["action"] for entry in reviewer.audit()] == ["propose", "accept"]
+
+
+def test_a_person_with_only_an_agents_token_is_an_agent(laptop):
+    person = synced(laptop)
+    assert person.save(DEPLOYS, id="deploys").status == "waiting"
+    with pytest.raises(PersonRequired, match="reviewer's token"):
+        person.accept("deploys")
+
+
+def test_an_agent_with_a_reviewers_token_is_an_agent(desk):
+    agent = synced(desk, AGENT)
+    assert agent.save(DEPLOYS, id="deploys").status == "waiting"
+    assert not desk.files_holding("smoke tests")
+
+
+def test_the_servers_errors_keep_their_class(desk, join):
+    first, second = synced(desk), join("other", "reviewer")
+    first.save(POSTGRES, id="db")
+    seen = synced(second)
+    digest = seen.get("db").digest
+    first.update("db", "We keep all order data in Postgres 17.")
+    with pytest.raises(Stale):
+        seen.update("db", "We keep it in MySQL.", expect=digest)
+    with pytest.raises(Refused) as refusal:
+        synced(desk, AGENT).save("We keep all order data in Postgres 17.")
+    assert (refusal.value.reason, refusal.value.copy_of) == ("duplicate", "db")
+
+
+def test_the_guard_runs_before_anything_leaves_and_the_refusal_is_audited(desk, laptop, server):
+    value = "k9Xv2mQ7" + "pL4wZ8rT"
+    laptop.write(".env", f"DB_PASSWORD={value}\n")
+    agent = synced(laptop, AGENT)
+    with pytest.raises(Refused, match=r"\.env"):
+        agent.save(f"The staging database opens with {value} today.")
+    assert [(e["action"], e["reason"]) for e in synced(desk).audit()] == [("refuse", "secret")]
+    stored = (path.read_bytes() for path in server.folder.rglob("*") if path.is_file())
+    assert not any(value.encode() in data for data in stored)
+
+
+@pytest.mark.parametrize(
+    ("on_server", "asked", "status"),
+    [("none", None, "current"), ("none", "all", "waiting"), ("all", "none", "waiting")],
+)
+def test_a_client_can_tighten_the_policy_and_not_loosen_it(
+    server, laptop, on_server, asked, status
+):
+    server.stop()
+    server.settings = Settings(review=on_server)
+    server.start()
+    if asked:
+        laptop.configure(review=asked)
+    assert synced(laptop, AGENT).save(DEPLOYS).status == status
+
+
+def test_a_repository_can_tighten_the_servers_policy(server, laptop):
+    server.stop()
+    server.settings = Settings(review="none")
+    server.start()
+    laptop.write(".carnet/store.toml", 'format = 1\nreview = "all"\n')
+    assert synced(laptop, AGENT).save(DEPLOYS).status == "waiting"
+
+
+def test_an_agents_mirror_holds_nothing_that_its_tools_would_not_give(desk, laptop, join):
+    reviewer, other = synced(desk), synced(join("other"), AGENT)
+    reviewer.save(POSTGRES, id="db", source_file=desk.write("chat.txt", "raw transcript"))
+    reviewer.feedback("db", "stale", "a private remark")
+    reviewer.snapshot("a private label")
+    other.save("Zebras guard the release branch on Fridays.")
+    rejected = other.save("Okapis approve every migration by hand.")
+    reviewer.sync()
+    reviewer.reject(rejected.proposal)
+    assert len(synced(laptop, AGENT).waiting()) == 1
+    for words in ("zebras", "okapis", "raw transcript", "private remark", "private label"):
+        assert desk.files_holding(words)
+        assert not laptop.files_holding(words)
+
+
+def test_a_purge_reaches_every_file_of_every_machine(desk, laptop, server):
+    reviewer = synced(desk)
+    reviewer.save(POSTGRES)
+    saved = reviewer.save("Quokka is the secret name of the merger.")
+    reviewer.update(saved.id, "Quokka is the code name of the merger.")
+    agent = synced(laptop, AGENT)
+    assert agent.search("quokka")
+    assert laptop.files_holding("quokka")
+    reviewer.purge(saved.id)
+    agent.sync()
+    assert texts(agent) == [POSTGRES]
+    assert ids(agent.search("postgres"))
+    assert laptop.files_holding("quokka") == desk.files_holding("quokka") == []
+    stored = (path for path in server.folder.rglob("*") if path.is_file())
+    assert [path for path in stored if b"quokka" in path.read_bytes().lower()] == []
+
+
+def test_an_agents_sync_purges_what_only_the_reviewer_had_fetched(box):
+    with backend(box) as opened:
+        agent = opened(AGENT)
+        proposed = agent.save("Quokka is the secret name of the merger.")
+        opened().reject(proposed.id)
+        elsewhere = box.open(env={"CARNET_HOME": str(box.root / "tmp" / "other")} | _reach(box))
+        elsewhere.sync()
+        elsewhere.purge(proposed.id)
+        assert box.files_holding("quokka")
+        agent.sync()
+        assert box.files_holding("quokka") == []
+
+
+def _reach(box):
+    (file,) = box.home.rglob("reviewer.token")
+    url = box.open()._workspace.settings.url
+    return {"CARNET_URL": url, "CARNET_TOKEN": file.read_text(encoding="utf-8")}
+
+
+def test_a_sync_sends_only_what_has_changed_however_far_behind(desk, laptop, monkeypatch):
+    reviewer = synced(desk)
+    for number in range(5):
+        reviewer.save(f"Service {number} listens on port 80{number}0.", id=f"s{number}")
+    agent = synced(laptop, AGENT)
+    for turn in range(70):  # More commits than the feed keeps.
+        (reviewer.unpin if turn % 2 else reviewer.pin)("s1")
+    reviewer.move("s2", "host")
+    sent, read = [], news.Reader._read
+    monkeypatch.setattr(news.Reader, "_read", lambda *given: sent.append(given[2]) or read(*given))
+    agent.sync()
+    agent.sync()
+    assert sent == ["s1"]
+    assert sorted(ids(agent.list())) == ["s0", "s1", "s3", "s4"]
+
+
+def test_a_large_store_arrives_in_parcels(desk, laptop, monkeypatch):
+    monkeypatch.setattr(news, "_PARCEL_BYTES", 100)
+    reviewer = synced(desk)
+    for number in range(4):
+        reviewer.save(f"Service {number} listens on port 80{number}0.", id=f"s{number}")
+        reviewer.update(f"s{number}", f"Service {number} listens on port 90{number}0.")
+    assert texts(synced(laptop)) == texts(reviewer)
+    assert len(synced(laptop).history("s3")) == 2
+
+
+def test_a_damaged_mirror_is_fetched_anew(desk, laptop):
+    synced(desk).save(POSTGRES)
+    synced(laptop).close()
+    (file,) = laptop.home.rglob("mirror.sqlite")
+    file.write_bytes(b"not a database, by any means" * 100)
+    assert texts(synced(laptop)) == [POSTGRES]
+
+
+def test_search_spans_the_projects_that_the_token_may_see(desk, join):
+    reviewer = synced(desk)
+    reviewer.save("The blog runs on Postgres.", scope="project:example.com/acme/blog")
+    reviewer.save("The payroll runs on Postgres.", scope="project:example.com/hr/payroll")
+    limited = synced(join("ci", scopes=["project:example.com/acme/*"]), AGENT)
+    assert limited.search("postgres") == []
+    found = limited.within("all").search("postgres")
+    assert [note.scope for note in found] == ["project:example.com/acme/blog"]
+    with pytest.raises(NotFound):
+        limited.get("project:example.com/hr/payroll/anything")
+
+
+def test_a_project_without_a_remote_stays_local(join, server):
+    box = join("desk", "reviewer", remote=None)
+    person = synced(box)
+    person.save(POSTGRES, id="db")
+    person.save("I like short commit subjects.", scope="global")
+    assert (box.store / "memories" / "db.md").exists()
+    assert server.service.backend.names() == ["server", "user:desk/global"]
+
+
+def test_prompts_stay_on_the_machine(desk, laptop, server):
+    synced(desk).save(POSTGRES)
+    agent = synced(laptop, AGENT)
+    agent.search("wombat")
+    activity = Activity(requests=("Fix the wombat importer for the big customer",))
+    leave_automatic(agent._workspace, activity, session="s1", ended=True)
+    agent.sync()
+    assert "wombat" in agent.brief(session="s2").text
+    stored = (path.read_bytes() for path in server.folder.rglob("*") if path.is_file())
+    assert not any(b"wombat" in data for data in stored)
+
+
+def test_a_handoff_is_claimed_once_across_machines(desk, laptop):
+    left = synced(desk, AGENT).leave_handoff("Finish the importer's tests.")
+    first, second = synced(laptop, AGENT), synced(desk, AGENT)
+    assert first.claim_handoff().id == left.id
+    assert second.claim_handoff() is None
+
+
+def test_push_sends_local_notes_once_and_launders_none(desk, laptop, server):
+    local = {"CARNET_URL": ""}
+    person = desk.open(env=local)
+    person.save(POSTGRES, id="db")
+    person.update("db", "We keep all order data in Postgres 17.")
+    person.pin("db")
+    person.save("I like short commit subjects.", scope="global")
+    desk.open(AGENT, env=local).save(DEPLOYS, id="deploys")
+    desk.write(".carnet/memories/planted.md", "Nobody has read this note yet.\n")
+    report = desk.open().push()
+    assert (report.imported, report.waiting) == (2, 2)
+    again = desk.open().push()
+    assert (again.imported, again.waiting, len(again.skipped)) == (0, 0, 4)
+    agent = synced(laptop, AGENT)
+    assert texts(agent) == ["I like short commit subjects.", person.get("db").text]
+    assert agent.get("db").pinned
+    assert len(agent.history("db")) == 2
+    assert SHOP in server.service.backend.names()
+
+
+def test_every_change_and_its_result_can_travel(server):
+    def unreadable(kind, seen):
+        origin, parts = get_origin(kind), [each for each in get_args(kind) if each is not ...]
+        if kind in seen or origin is Literal:
+            return []
+        seen.add(kind)
+        if is_dataclass(kind):
+            parts = [get_type_hints(kind)[field.name] for field in fields(kind)]
+        several = origin in (Union, UnionType) and len(set(parts) - {NoneType}) > 1
+        fixed = origin is tuple and get_args(kind)[-1] is not ...
+        if several or fixed or origin in (list, set, frozenset):
+            return [kind]
+        return [found for part in parts for found in unreadable(part, seen)]
+
+    ours = [kind for kind in Change.kinds.values() if kind.__module__.startswith("carnet.")]
+    assert len(ours) > 15
+    types = [each for kind in ours for each in (kind, kind.result_type())]
+    assert [found for each in types for found in unreadable(each, set())] == []
