@@ -44,7 +44,7 @@ class Receipt:
 
 
 class Undoing(Operations):
-    def decide(
+    def settle(
         self,
         verb: Literal["accept", "reject", "forget"],
         reference: str,
@@ -69,7 +69,7 @@ class Undoing(Operations):
         reason = drafts.clean_text(reason) if reason else None
         if verb == "forget":
             book, entry = workspace.find(reference)
-            return write(workspace, Decide(verb, Choice(entry.id, seen), reason), book.scope)
+            return write(workspace, Settle(verb, Choice(entry.id, seen), reason), book.scope)
         book, proposal = review.find_proposal(workspace, reference)
         scope, replaced = split_reference(replace or "")
         if scope and workspace.target(scope) != book.scope:
@@ -82,7 +82,7 @@ class Undoing(Operations):
             replaces=replaced or None,
             cites=drafts.fields_from(workspace, {"cites": cites}, book.scope)["cites"],
         )
-        receipt = write(workspace, Decide(verb, choice, reason, overrule), book.scope)
+        receipt = write(workspace, Settle(verb, choice, reason, overrule), book.scope)
         review.forget_seen(book, [proposal])
         return receipt
 
@@ -116,7 +116,7 @@ class Undoing(Operations):
 
 
 @dataclass(frozen=True)
-class Decide(Change[Receipt]):
+class Settle(Change[Receipt]):
     """A decision, with a record of what it replaces that is taken under the same lock."""
 
     verb = "decide on a memory"
@@ -230,7 +230,7 @@ class ProposalArrives(Change[Outcome]):
     def check(self, workspace: Workspace) -> None:
         if self.proposal.action != "save" or self.proposal.targets:
             raise BadInput(
-                "This proposal changes a memory in its own scope. Decide on it, then move the note."
+                "This proposal changes a memory in its own scope. Settle on it, then move the note."
             )
         _screen(workspace, self.proposal)
         require_portable(self.proposal.id)

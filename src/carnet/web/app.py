@@ -12,7 +12,7 @@ from starlette.routing import Route
 
 from carnet.core.carnet import Carnet
 from carnet.domain.errors import CarnetError
-from carnet.web import gate, queue
+from carnet.web import agents, gate, health, memories, queue
 from carnet.web.gate import token_of
 from carnet.web.notices import Notice, Notices
 from carnet.web.templating import render
@@ -25,12 +25,22 @@ Handler = Callable[[Visit], Response]
 _VIEWS: dict[str, Handler] = {
     "/": queue.view,
     "/pulse": queue.pulse,
+    "/memories": memories.listing,
+    "/memory": memories.one,
+    "/new": memories.blank,
+    "/health": health.view,
+    "/agents": agents.view,
+    "/activity": agents.activity,
 }
 _FORMS: dict[str, Handler] = {
     "/decide": queue.decide,
     "/decide-many": queue.decide_many,
     "/accept-all": queue.accept_all,
     "/undo": queue.undo,
+    "/save": memories.save,
+    "/edit": memories.edit,
+    "/act": memories.act,
+    "/delete-handoff": agents.delete_handoff,
 }
 _STATIC = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _STATUS = {"not-found": 404, "person-required": 403, "stale": 409, "store": 503, "read-only": 503}
@@ -68,8 +78,7 @@ def review_app(
             try:
                 return await run_in_threadpool(answer, request, handler, fields)
             except CarnetError as error:
-                typed = fields.get("text", "") if request.method == "POST" else ""
-                return _failure(request, _STATUS.get(error.reason, 400), str(error), typed)
+                return _failure(request, _STATUS.get(error.reason, 400), str(error))
 
         return respond
 
@@ -121,7 +130,9 @@ def _is_scripted(request: Request) -> bool:
     return "x-carnet-script" in request.headers
 
 
-def _failure(request: Request, status: int, message: str, typed: str = "") -> Response:
+def _failure(request: Request, status: int, message: str) -> Response:
     if _is_scripted(request):
         return HTMLResponse(render("notice.html", {"notice": Notice("", (message,))}), status)
-    return HTMLResponse(render("failure.html", {"message": message, "typed": typed}), status)
+    return HTMLResponse(
+        render("failure.html", {"message": message, "posted": request.method == "POST"}), status
+    )

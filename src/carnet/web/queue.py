@@ -55,7 +55,7 @@ def decide(visit: Visit) -> Response:
     if verb not in ("accept", "edit", "replace", "reject"):
         raise BadInput("Choose whether to accept, edit, move or reject the proposal.")
     wording = visit["text"] if verb == "edit" else None
-    receipt = visit.carnet.decide(
+    receipt = visit.carnet.settle(
         "reject" if verb == "reject" else "accept",
         reference,
         seen=seen,
@@ -79,7 +79,7 @@ def decide_many(visit: Visit) -> Response:
     for reference, _, seen in ticked:
         try:
             receipts.append(
-                visit.carnet.decide(
+                visit.carnet.settle(
                     "accept" if visit["do"] == "accept" else "reject",
                     reference,
                     seen=_required(seen),

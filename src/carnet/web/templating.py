@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 
 from carnet.domain.diff import word_diff
 from carnet.domain.errors import BadInput
-from carnet.domain.memory import EARLIEST, KINDS, MAX_TEXT, Memory
+from carnet.domain.memory import EARLIEST, KINDS, SOURCE_TYPES, Memory
 from carnet.domain.scope import NEARBY
 from carnet.domain.text import plural
 from carnet.domain.times import format_time, parse_time
@@ -115,5 +115,11 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters.update(markdown=markdown, verbatim=verbatim, when=when, plural=plural)
 _TEMPLATES.globals.update(
-    link=link, diff=diff, sides=sides, facts=facts, KINDS=KINDS, MAX_TEXT=MAX_TEXT, NEARBY=NEARBY
+    link=link,
+    diff=diff,
+    sides=sides,
+    facts=facts,
+    KINDS=KINDS,
+    NEARBY=NEARBY,
+    SOURCE_TYPES=SOURCE_TYPES,
 )

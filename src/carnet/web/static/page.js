@@ -74,7 +74,7 @@ function inTurn(step) {
   }).catch(reportError);
 }
 
-/** Returns the proposal to turn to, if any, or null when the browser is leaving this view. */
+/** Returns the proposal to turn to, if any, or null if the view must be left as it is. */
 async function post(form, body, settle) {
   const { response, page } = await ask(form.getAttribute("action"), { method: "POST", body });
   if (response?.redirected) {
@@ -85,7 +85,7 @@ async function post(form, body, settle) {
   const done = response?.ok && !notice?.matches(".failed");
   settle?.(done, response?.status === 409 || response?.ok);
   announce(notice);
-  if (!done) return form.closest("[data-part]") ? null : undefined; // Keep what was typed.
+  if (!done) return form.closest("[data-part] .panel") ? null : undefined; // Keep what was typed.
   if (notice.querySelector("form") || !notice.dataset.proposal) return undefined;
   lastNotice = notice.dataset.id;
   return notice.dataset.proposal;
@@ -205,7 +205,10 @@ async function watch() {
 
 const address = new URL(location);
 for (const name of ["token", "notice"]) address.searchParams.delete(name);
+const unfinished = document.querySelector("[data-unfinished]");
+if (unfinished) address.searchParams.set("thorough", "1");
 history.replaceState(null, "", address);
+if (unfinished) refresh();
 document.documentElement.classList.add("js");
 showWaiting(document.querySelector("#waiting").textContent);
 queue.start();

@@ -1,0 +1,59 @@
+"""What agents see: the brief, recall with its reasons, handoffs, usage and the audit log."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, timedelta
+
+from starlette.responses import Response
+
+from carnet.core.presenting import tokens_in
+from carnet.core.recall import shown_of, within_budget
+from carnet.core.usage import Shown
+from carnet.web.notices import Notice
+from carnet.web.visit import Paging, Visit
+
+DAYS = 30
+PAGE_SIZE = 100
+_LATEST = 8
+
+
+def view(visit: Visit) -> Response:
+    carnet, prompt = visit.carnet, visit["prompt"].strip()
+    candidates = carnet.explain_recall(prompt) if prompt else []
+    given = within_budget(shown_of(candidates))
+    today = datetime.now(UTC).date()
+    days = [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
+    return visit.show(
+        "agents.html",
+        candidates=candidates,
+        given=given,
+        given_tokens=tokens_in(given),
+        brief=carnet.brief(),
+        handoffs=carnet.handoffs(),
+        usage=_by_day(carnet.shown(since=days[0].isoformat()), days),
+        entries=carnet.audit(limit=_LATEST)[::-1],
+    )
+
+
+def activity(visit: Visit) -> Response:
+    entries = visit.carnet.audit(visit["id"] or None)[::-1]
+    number = visit.page_number(last=-(-len(entries) // PAGE_SIZE))
+    paging = Paging(number, PAGE_SIZE, more=len(entries) > number * PAGE_SIZE)
+    page = entries[paging.offset : paging.offset + PAGE_SIZE]
+    return visit.show("activity.html", entries=page, total=len(entries), paging=paging)
+
+
+def delete_handoff(visit: Visit) -> Response:
+    visit.carnet.delete_handoff(visit["id"])
+    return visit.done(Notice("Deleted the handoff."))
+
+
+def _by_day(shown: Iterable[Shown], days: list[date]) -> dict[str, dict[date, int]]:
+    notes, tokens = Counter[date](), Counter[date]()
+    for each in shown:
+        notes[each.at.date()] += len(each.ids)
+        tokens[each.at.date()] += each.tokens
+    return {
+        "notes shown": {day: notes[day] for day in days},
+        "tokens spent": {day: tokens[day] for day in days},
+    }

@@ -1,0 +1,162 @@
+"""Memories: finding them, reading one with its past, and changing it."""
+
+from typing import Any
+
+from starlette.responses import Response
+
+from carnet.core.results import Note, Outcome
+from carnet.core.selection import Filters
+from carnet.domain.errors import BadInput, Stale
+from carnet.domain.memory import EARLIEST, Memory
+from carnet.domain.text import canonical
+from carnet.domain.times import format_time
+from carnet.web.notices import Notice
+from carnet.web.templating import link
+from carnet.web.visit import Paging, Visit
+
+PAGE_SIZE = 30
+_SEARCH_PAGES = 10
+_TAGS_OFFERED = 100
+_LISTS = ("cites", "applies_to", "commands")  # One item to a line.
+
+
+def listing(visit: Visit) -> Response:
+    carnet, query = visit.carnet.within(visit["scope"]), visit["q"].strip()
+    filters = Filters(
+        kind=visit["kind"],
+        tags=visit["tag"],
+        source_type=visit["source"],
+        as_of=visit["as_of"],
+        include_ended=bool(visit["ended"]),
+        since=EARLIEST,  # With any filter set, half-typed words are not logged as missed searches.
+    )
+    total = None if query else carnet.count(**filters)
+    number = visit.page_number(last=_SEARCH_PAGES if total is None else -(-total // PAGE_SIZE))
+    offset = (number - 1) * PAGE_SIZE
+    if total is None:
+        notes = carnet.search(query, limit=PAGE_SIZE + 1, offset=offset, **filters)
+        more = len(notes) > PAGE_SIZE and number < _SEARCH_PAGES
+    else:
+        notes = carnet.list(limit=PAGE_SIZE, offset=offset, **filters)
+        more = total > offset + PAGE_SIZE
+    return visit.show(
+        "memories.html",
+        notes=notes[:PAGE_SIZE],
+        total=total,
+        paging=Paging(number, PAGE_SIZE, more),
+        # The script keeps the form that it has, so it needs no tags to offer.
+        tags=[] if visit.scripted else list(carnet.tags())[:_TAGS_OFFERED],
+        words_only=carnet.model_problem() if query else None,
+    )
+
+
+def one(visit: Visit) -> Response:
+    carnet = visit.carnet
+    note = carnet.get(visit["id"])
+    reference = f"{note.scope}/{note.id}"
+    code = carnet.code_changes(reference) if note.citations else []
+    return visit.show(
+        "memory.html",
+        note=note,
+        values=_form_values(note),
+        versions=carnet.history(reference),
+        code={change.citation: change for change in code},
+        shown=[each for each in carnet.shown() if note.reference in each.ids],
+    )
+
+
+def blank(visit: Visit) -> Response:
+    return visit.show("new.html", values=_form_values(Memory("", "")))
+
+
+def save(visit: Visit) -> Response:
+    outcome = visit.carnet.save(
+        visit["text"],
+        id=visit["id"].strip() or None,
+        scope=visit["scope"] or None,
+        overrule=bool(visit["overrule"]),
+        **_changed_details(visit, Memory("", "")),
+    )
+    return _written(visit, "Saved", outcome)
+
+
+def edit(visit: Visit) -> Response:
+    outcome = visit.carnet.update(
+        visit["id"],
+        visit["text"],
+        expect=visit["seen"],
+        overrule=bool(visit["overrule"]),
+        **_changed_details(visit, visit.carnet.get(visit["id"])),
+    )
+    return _written(visit, "Updated", outcome)
+
+
+def act(visit: Visit) -> Response:
+    """One button's work on a memory. `do` is a verb, and perhaps its object."""
+    carnet, reference = visit.carnet, visit["id"]
+    verb, _, subject = visit["do"].partition(" ")
+    note = _as_seen(visit, reference)
+    match verb:
+        case "forget":
+            receipt = carnet.settle(verb, reference, seen=note.digest, reason=visit["reason"])
+            return visit.done(Notice(f"Forgot {note.id}.", receipts=(receipt,)))
+        case "move":
+            return _written(visit, "Moved", carnet.move(reference, subject))
+        case "pin":
+            said, outcome = "Pinned", carnet.pin(reference)
+        case "unpin":
+            said, outcome = "Unpinned", carnet.unpin(reference)
+        case "confirm":
+            said, outcome = "Confirmed", carnet.confirm(reference)
+        case "extend":
+            said, outcome = "Extended", carnet.update(reference, expect=note.digest, expires="90d")
+        case "merge":
+            other = _as_seen(visit, subject)
+            said, outcome = f"Ended {other.id} and kept", carnet.merge(reference, subject)
+        case "coexist":
+            other = _as_seen(visit, subject)
+            carnet.confirm(subject)
+            said, outcome = f"Confirmed {other.id} and", carnet.confirm(reference)
+        case _:
+            raise BadInput("Choose what to do with the memory.")
+    return visit.done(Notice(f"{said} {outcome.id}. {outcome.notice or ''}".strip()))
+
+
+def _as_seen(visit: Visit, reference: str) -> Note:
+    note = visit.carnet.get(reference)
+    if note.digest not in visit.fields.getlist("seen"):
+        raise Stale(f"{note.id} has changed since you saw it. Read it again.")
+    return note
+
+
+def _written(visit: Visit, said: str, outcome: Outcome) -> Response:
+    verbs = {"conflict": "contradict", "duplicate": "repeat"}
+    warnings = (
+        f"It may {verbs[other.relation]} {other.id}."
+        for other in outcome.related
+        if other.relation in verbs
+    )
+    if outcome.status == "waiting":
+        return visit.done(Notice(f"{outcome.id} waits for review."), then="./")
+    text = " ".join(filter(None, (f"{said} {outcome.id}.", outcome.notice, *warnings)))
+    return visit.done(Notice(text), then=link("memory", id=f"{outcome.scope}/{outcome.id}"))
+
+
+def _form_values(memory: Memory) -> dict[str, str]:
+    return {
+        "text": memory.text,
+        "kind": memory.kind,
+        "tags": ", ".join(memory.tags),
+        "description": memory.description or "",
+        "source_ref": memory.source_ref or "",
+        "expires": format_time(memory.valid_to) if memory.valid_to else "",
+    } | {name: "\n".join(map(str, getattr(memory, name))) for name in _LISTS}
+
+
+def _changed_details(visit: Visit, memory: Memory) -> dict[str, Any]:
+    """Only what the person changed: citing the same code anew would call it fresh."""
+    return {
+        name: typed.split("\n") if name in _LISTS else typed
+        for name, shown in _form_values(memory).items()
+        if name != "text" and (typed := canonical(visit.fields.get(name, shown))) != shown
+    }
