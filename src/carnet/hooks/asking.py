@@ -1,13 +1,12 @@
 """Asking a live `carnet mcp`, which has the notes and the encoder loaded. See `answering`."""
 
 # No pathlib: its import would cost a hook a fifth of its time.
-# ruff: noqa: PTH118, PTH208
+# ruff: noqa: PTH108, PTH118, PTH208
 
 from __future__ import annotations
 
 import json
 import os
-import pathlib
 import sys
 import time
 from collections.abc import Mapping
@@ -49,7 +48,7 @@ def ask(
         except (ConnectionRefusedError, FileNotFoundError):
             with suppress(OSError):
                 if age > _STARTING_SECONDS:
-                    pathlib.Path(entry).unlink()
+                    os.unlink(entry)
         except (TimeoutError, BlockingIOError):
             with suppress(OSError):
                 os.utime(entry, (0, 0))  # From here on, the others are asked first.

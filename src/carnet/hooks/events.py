@@ -1,11 +1,10 @@
 """Each client's hook input, read into one shape."""
 
 # No pathlib: its import would cost a hook a fifth of its time.
-# ruff: noqa: PTH118
+# ruff: noqa: PTH112, PTH118
 
 import json
 import os
-import pathlib
 from collections.abc import Iterator, Mapping
 
 EVENTS = (
@@ -87,7 +86,7 @@ def read_event(name: str, client: str, payload: Json) -> Event | None:
 def _folder(payload: Json) -> str:
     roots = payload.get("workspace_roots")
     named = [payload.get("cwd"), *(roots if isinstance(roots, list) else ())]
-    folders = (each for each in named if isinstance(each, str) and pathlib.Path(each).is_dir())
+    folders = (each for each in named if isinstance(each, str) and os.path.isdir(each))
     return os.path.realpath(next(folders, "."))
 
 

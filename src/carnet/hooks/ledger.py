@@ -5,10 +5,9 @@ the session's id, and tells nothing about a note.
 """
 
 # No pathlib: its import would cost a hook a fifth of its time.
-# ruff: noqa: PTH118, PTH208
+# ruff: noqa: PTH103, PTH108, PTH118, PTH208
 
 import os
-import pathlib
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -16,6 +15,7 @@ from contextlib import suppress
 from carnet.hooks.places import short_hash
 
 BRIEF_OWED = "brief-owed"
+LOCKED_OUT = "locked-out"  # Without a server, no store can be opened.
 TOLD_LOCKED = "told-locked"
 
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -51,7 +51,7 @@ class Ledger:
         made = []
         for mark in marks if self._folder else ():
             with suppress(OSError):
-                pathlib.Path(str(self._folder)).mkdir(mode=0o700, exist_ok=True, parents=True)
+                os.makedirs(str(self._folder), mode=0o700, exist_ok=True)
                 os.close(os.open(self._path(mark), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
                 made.append(mark)
         return made
@@ -59,7 +59,7 @@ class Ledger:
     def remove(self, marks: Iterable[str]) -> None:
         for mark in marks if self._folder else ():
             with suppress(OSError):
-                pathlib.Path(self._path(mark)).unlink()
+                os.unlink(self._path(mark))
 
     def clear(self) -> None:
         """The context has lost what it was given. The person still knows what they were told."""

@@ -1,11 +1,10 @@
 """Where hooks and servers find each other, worked out without loading the rest of Carnet."""
 
 # No pathlib: its import would cost a hook a fifth of its time.
-# ruff: noqa: PTH100, PTH111, PTH118, PTH119, PTH120
+# ruff: noqa: PTH100, PTH103, PTH110, PTH111, PTH118, PTH119, PTH120
 
 import hashlib
 import os
-import pathlib
 import stat
 import sys
 from collections.abc import Mapping
@@ -59,7 +58,7 @@ def socket_folder(*, create: bool = False) -> str:
     else:
         folder = f"/tmp/carnet-{os.getuid()}"
     if create:
-        pathlib.Path(folder).mkdir(mode=0o700, exist_ok=True, parents=True)
+        os.makedirs(folder, mode=0o700, exist_ok=True)
     if sys.platform != "win32":
         status = os.lstat(folder)
         if (
@@ -83,9 +82,7 @@ def _user_folder(environ: Mapping[str, str], variable: str, usual: str) -> str:
 
 def _top_folder(cwd: str) -> str:
     folder = cwd
-    while not any(
-        pathlib.Path(os.path.join(folder, name)).exists() for name in (".git", ".carnet")
-    ):
+    while not any(os.path.exists(os.path.join(folder, name)) for name in (".git", ".carnet")):
         if folder == os.path.dirname(folder):
             return cwd
         folder = os.path.dirname(folder)

@@ -54,7 +54,7 @@ def respond(workspace: Workspace, event: Event) -> Reply:
             "session-end": response.hand_off,
         }[event.name]()
     if event.wants_sieve:
-        from carnet.hooks.sieve import make_sieve
+        from carnet.hooks.sieve_making import make_sieve
 
         response.reply.sieve = make_sieve(workspace)
     return response.reply

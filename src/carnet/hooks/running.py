@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 from carnet.hooks.events import Event
-from carnet.hooks.ledger import BRIEF_OWED, TOLD_LOCKED, Ledger
+from carnet.hooks.ledger import BRIEF_OWED, LOCKED_OUT, TOLD_LOCKED, Ledger
 from carnet.hooks.places import scratch_folder
 from carnet.hooks.replies import Reply
 
 LOCKED = (
-    "Carnet's memory is locked, so this session gets no notes. Set CARNET_PASSPHRASE before you "
-    "start the client, or give hooks a key file: carnet setup"
+    "Carnet: memory is locked, so this session gets no notes from the vault. Set CARNET_PASSPHRASE "
+    "before you start the client, or give hooks a key file: carnet vault key --help"
 )
 
 _TOOL_EVENTS = ("pre-tool", "post-tool")
@@ -61,29 +61,36 @@ def _from_server(event: Event, environ: Mapping[str, str], **options: float) -> 
 
 
 def _alone(event: Event, environ: Mapping[str, str], ledger: Ledger) -> Reply:
-    if TOLD_LOCKED in event.marks and event.name in _TOOL_EVENTS:
+    if LOCKED_OUT in event.marks and event.name in _TOOL_EVENTS:
         return Reply()
     from carnet.hooks.responding import quick_workspace, respond
+    from carnet.stores.scopes import LocalScopes
     from carnet.system.passphrase import Locked
 
-    try:
-        with quick_workspace(event.client, event.cwd, environ) as workspace:
-            reply = respond(workspace, event)
-    except Locked:
-        return _while_locked(event, environ, ledger)
-    ledger.remove([TOLD_LOCKED])
+    with quick_workspace(event.client, event.cwd, environ) as workspace:
+        locked = isinstance(workspace.scopes, LocalScopes) and bool(workspace.scopes.locked())
+        if locked and (reply := _despite_lock(event, environ)):
+            return reply
+        try:
+            reply = respond(workspace, event)  # It may do without a locked global vault.
+            ledger.remove([LOCKED_OUT])
+        except Locked:
+            reply, locked = Reply(), True
+            ledger.add([LOCKED_OUT])
+    is_heard = event.name not in _CLOSING_EVENTS and not event.agent
+    if locked and is_heard and (ledger.add([TOLD_LOCKED]) or not event.session):
+        reply.notice = f"{LOCKED}\n{reply.notice}".strip()
     return reply
 
 
-def _while_locked(event: Event, environ: Mapping[str, str], ledger: Ledger) -> Reply:
+def _despite_lock(event: Event, environ: Mapping[str, str]) -> Reply | None:
+    """Only a live server can open the vault, so this waits longer for one."""
     if event.name in _CLOSING_EVENTS:
-        return Reply()
-    if reply := _from_server(event, environ, greeting_seconds=_LOCKED_GREETING_SECONDS):
-        return reply
-    # The start hook runs before the server is up, and that may yet unlock the vault.
+        return None
+    reply = _from_server(event, environ, greeting_seconds=_LOCKED_GREETING_SECONDS)
+    # The start hook runs before the server is up. The brief stays owed, for the first prompt.
     early = event.name == "session-start" and environ.get("CARNET_PASSPHRASE")
-    tell = not early and not event.agent and (ledger.add([TOLD_LOCKED]) or not event.session)
-    return Reply(notice=LOCKED if tell else "")
+    return reply or (Reply() if early else None)
 
 
 def _noted(reply: Reply, ledger: Ledger) -> Reply:

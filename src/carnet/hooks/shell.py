@@ -1,10 +1,9 @@
 """What a line for the shell runs and which files it names, as far as reading it can tell."""
 
 # No pathlib: its import would cost a hook a fifth of its time.
-# ruff: noqa: PTH111, PTH118, PTH207
+# ruff: noqa: PTH111, PTH113, PTH118, PTH207
 
 import os
-import pathlib
 import re
 from itertools import islice, pairwise
 
@@ -101,14 +100,14 @@ def expanded(word: str, cwd: str) -> list[str]:
     if "\0" in word:
         return []
     path = os.path.join(cwd, os.path.expanduser(word))
-    if pathlib.Path(path).is_file():
+    if os.path.isfile(path):
         return [path]
     if not 0 < word.count("*") <= 3 or " " in word:
         return []
     import glob
 
     found = (os.path.join(cwd, name) for name in glob.iglob(word, root_dir=cwd))
-    return [name for name in islice(found, _MOST_FILES) if pathlib.Path(name).is_file()]
+    return [name for name in islice(found, _MOST_FILES) if os.path.isfile(name)]
 
 
 def only_shows(line: str) -> bool:

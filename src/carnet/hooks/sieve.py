@@ -1,17 +1,18 @@
 """A quick way to know that no rule matches a tool call, without opening any store.
 
-Each folder store keeps its rules' patterns as a cache. A project's sieve names those caches, and
-both list the files whose change voids them. A vault allows no plain pattern, so it has no sieve.
+A folder store keeps its rules' patterns as a cache, which a project's sieve names. A vault's are in
+the sieve itself, encrypted to the identity in the key file. Both list the files whose change voids
+them. `carnet.hooks.sieve_making` writes them.
 """
 
 # No pathlib: its import would cost a hook a fifth of its time.
-# ruff: noqa: PTH116, PTH118
+# ruff: noqa: PTH116, PTH118, PTH123
 
 from __future__ import annotations
 
 import json
 import os
-import pathlib
+import re
 import time
 from collections.abc import Iterable, Mapping
 
@@ -24,10 +25,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from carnet.core.workspace import Workspace
-
-_CACHE = "rules"
-_WATCHED_NOTES = 300  # In a larger store, an edit in place shows at its approval or with age.
 _MOST_SECONDS = 600
 
 
@@ -43,6 +40,7 @@ class Sieve:
             if not 0 <= time.time() - sieve["made"] < _MOST_SECONDS:
                 return None
             tables = [_fresh(cache)["table"] for cache in sieve["caches"]]
+            tables += [_unsealed(table, sieve["key_file"]) for table in sieve["sealed"]]
             paths = from_root(event.files, sieve["root"] or event.cwd)
             given, held = (Marked(kind, event.session, event.marks) for kind in ("given", "held"))
             return any(
@@ -63,37 +61,6 @@ class Sieve:
             write_file(Path(self._file), json.dumps(sieve).encode(), mode=0o600, durable=False)
 
 
-def make_sieve(workspace: Workspace) -> dict[str, object] | None:
-    """Write each store's cache, and return the sieve over them. Stamps come before reads."""
-    from carnet.core.triggers import table_of
-    from carnet.core.usage import is_off, off_switch
-    from carnet.stores.folder.layout import STORE_NAME
-    from carnet.stores.folder.store import FolderStore
-    from carnet.stores.protocol import Shelf
-
-    home, project = workspace.surroundings.home, workspace.surroundings.project
-    cwd = workspace.surroundings.cwd
-    watched = [home.config_file, home.approvals, home.data / "projects", off_switch(workspace)]
-    above = (project.root if project else cwd).parents
-    stamps = _stamps([*filter(None, watched), *(folder / STORE_NAME for folder in above)])
-    caches = []
-    for scope in () if is_off(workspace) else workspace.scopes.nearby():
-        store = workspace.scopes.open(scope)
-        if type(store) is not FolderStore:
-            return None
-        stamps |= _stamps([*store.layout.copies, store.layout.state / "remote.json"])
-        if store.exists():
-            folders = store.shelves.folders(Shelf.MEMORIES)
-            own, book = _stamps(folders), workspace.book(scope)
-            if len(book.catalog.entries) <= _WATCHED_NOTES:
-                own |= _stamps(file for folder in folders for file in folder.glob("*.md"))
-            book.catalog.sweep()
-            store.write_cache(_CACHE, json.dumps({"stamps": own, "table": table_of(book)}).encode())
-            caches.append(str(store.caches.folder / _CACHE))
-    root = str(project.root) if project else None
-    return {"made": time.time(), "stamps": stamps, "root": root, "caches": caches}
-
-
 def from_root(files: Iterable[str], root: str) -> list[str]:
     """The files that lie under the root, as rules name them. A link has both its names."""
     prefix = os.path.join(root, "")
@@ -105,14 +72,26 @@ def from_root(files: Iterable[str], root: str) -> list[str]:
 
 
 def _fresh(file: str) -> Any:
-    with pathlib.Path(file).open("rb") as stream:
+    with open(file, "rb") as stream:
         kept = json.loads(stream.read())
-    if _stamps(kept["stamps"]) != kept["stamps"]:
+    if stamps_of(kept["stamps"]) != kept["stamps"]:
         raise LookupError(file)
     return kept
 
 
-def _stamps(paths: Iterable[str | os.PathLike[str]]) -> dict[str, str]:
+def _unsealed(table: str, key_file: str) -> Any:
+    import pyrage
+
+    with open(key_file, encoding="utf-8") as stream:
+        written = re.findall(r"AGE-SECRET-KEY-1\w+", stream.read(1_000_000))
+    try:
+        identities = [pyrage.x25519.Identity.from_str(each) for each in written]
+        return json.loads(pyrage.decrypt(bytes.fromhex(table), identities))
+    except (pyrage.IdentityError, pyrage.DecryptError):
+        raise LookupError(key_file) from None
+
+
+def stamps_of(paths: Iterable[str | os.PathLike[str]]) -> dict[str, str]:
     stamps = {}
     for path in map(str, paths):
         try:

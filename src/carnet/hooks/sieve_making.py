@@ -1,0 +1,68 @@
+"""Writing what `carnet.hooks.sieve` reads. Each stamp is taken before what it vouches for."""
+
+import json
+import time
+from pathlib import Path
+
+from carnet.core.patterns import Table
+from carnet.core.triggers import table_of
+from carnet.core.usage import is_off, off_switch
+from carnet.core.workspace import Workspace
+from carnet.hooks.sieve import stamps_of
+from carnet.stores.folder.layout import STORE_NAME
+from carnet.stores.folder.store import FolderStore
+from carnet.stores.protocol import Shelf
+from carnet.stores.scopes import LocalScopes
+
+_CACHE = "rules"
+_WATCHED_NOTES = 300  # In a larger store, an edit in place shows at its approval or with age.
+
+
+def make_sieve(workspace: Workspace) -> dict[str, object] | None:
+    """None where a hook could not check it: on a shared server, or a vault without a key file."""
+    scopes, here = workspace.scopes, workspace.surroundings
+    if not isinstance(scopes, LocalScopes) or scopes.locked():
+        return None
+    home, root = here.home, here.project.root if here.project else None
+    # A store that appears in a folder above, or is imported for this project, changes what is near.
+    others = [home.data / "projects", *(each / STORE_NAME for each in (root or here.cwd).parents)]
+    stamps = stamps_of([home.config_file, home.approvals, off_switch(workspace) or "", *others])
+    caches, sealed = [], []
+    for scope in () if is_off(workspace) else scopes.nearby():
+        store = scopes.open(scope)
+        if vault := scopes.vault(scope):
+            stamps |= stamps_of([vault.path])
+            if not vault.exists():
+                continue
+            key = vault.archive().key
+            if key.identity not in vault.keyring.identities():
+                return None
+            sealed.append(key.encrypt(json.dumps(_swept_table(workspace, scope)).encode()).hex())
+        elif isinstance(store, FolderStore):
+            stamps |= stamps_of(store.layout.copies)
+            if store.exists():
+                caches.append(str(_write_cache(workspace, scope, store)))
+    return {
+        "made": time.time(),
+        "stamps": stamps,
+        "root": root and str(root),
+        "caches": caches,
+        "sealed": sealed,
+        "key_file": str(Path(workspace.settings.key_file).expanduser().absolute()),
+    }
+
+
+def _write_cache(workspace: Workspace, scope: str, store: FolderStore) -> Path:
+    folders = store.shelves.folders(Shelf.MEMORIES)
+    stamps = stamps_of(folders)
+    if len(workspace.book(scope).catalog.entries) <= _WATCHED_NOTES:
+        stamps |= stamps_of(file for folder in folders for file in folder.glob("*.md"))
+    kept = {"stamps": stamps, "table": _swept_table(workspace, scope)}
+    store.write_cache(_CACHE, json.dumps(kept).encode())
+    return store.caches.folder / _CACHE
+
+
+def _swept_table(workspace: Workspace, scope: str) -> Table:
+    book = workspace.book(scope)
+    book.catalog.sweep()
+    return table_of(book)
