@@ -15,6 +15,7 @@ from carnet.domain.memory import BY_POLICY
 from carnet.domain.scope import PROJECT
 from carnet.domain.text import canonical
 from carnet.importers.blocks import code_lines
+from carnet.stores.vault.store import VaultStore
 from carnet.system.files import read_file, write_file
 
 START, END = "<!-- carnet:start -->", "<!-- carnet:end -->"
@@ -59,7 +60,7 @@ def sync_agents(
     root = project.root if project else workspace.surroundings.cwd
     if workspace.target() != PROJECT:
         raise BadInput("Only the project's memories go into a file that others read.")
-    if getattr(book.store, "encrypted", False) and not remove and not dry_run:
+    if isinstance(book.store, VaultStore) and not remove and not dry_run:
         workspace.actor.require_person("copy a vault's notes into a plain file")
         if not plaintext:
             raise BadInput(

@@ -197,7 +197,7 @@ def _make_room(edit: Edit, new: Handoff, others: list[Handoff]) -> None:
             rivals += other.by_person == new.by_person
     if rivals >= MAX_OPEN and not new.automatic:
         raise Refused("too-many", f"{MAX_OPEN} handoffs are open. Claim or delete some first.")
-    for other in spent[_KEPT - 1 :]:
+    for other in spent[_KEPT - new.automatic :]:
         _remove(edit, other.id)
 
 

@@ -1,11 +1,10 @@
 """Handoffs: leaving and taking them, and which session an automatic one goes to."""
 
 import math
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
-from pathlib import Path
 from typing import NamedTuple
 
 from carnet.core.handoff_shelf import (
@@ -23,28 +22,39 @@ from carnet.core.handoff_shelf import (
     require_live,
     short_hash,
 )
+from carnet.core.handoff_summary import summarised
 from carnet.core.presenting import one_line
 from carnet.core.workspace import Operations, Workspace
-from carnet.core.writing import take_inbox, write
+from carnet.core.writing import Change, remote_of, take_inbox, write
 from carnet.domain.errors import BadInput, CarnetError, NotCurrent, NotFound
 from carnet.domain.handoff import Activity, Handoff, HandoffNote
 from carnet.domain.ids import portable_id, random_token
 from carnet.domain.scope import ALL, HOST, PROJECT, split_reference
 from carnet.domain.text import canonical, shorten
-from carnet.guard.instructions import reads_like_instruction
-from carnet.stores.protocol import Shelf
-from carnet.system.git import run_git
+from carnet.stores.protocol import Shelf, Store
 
 QUIET = timedelta(minutes=30)  # After this, a session that never said goodbye counts as gone.
-_GIT_SECONDS = 1  # Clients give a session's last hook very little time.
-_SMALL_TALK = frozenset(
-    {"", "hi", "hello", "hey", "thanks", "thank you", "ok", "okay", "yes", "no", "y", "n", "bye"}
-    | {"go", "go on", "go ahead", "do it", "continue", "carry on", "proceed", "exit", "quit"}
-)
+
+
+class Place(NamedTuple):
+    """A store that may keep handoffs, and the way to it."""
+
+    workspace: Workspace
+    scope: str
+
+    @property
+    def store(self) -> Store:
+        return self.workspace.scopes.open(self.scope)
+
+    def note(self, handoff: Handoff) -> HandoffNote:
+        return as_note(self.workspace, self.scope, handoff)
+
+    def write(self, change: Change[HandoffNote]) -> HandoffNote:
+        return write(self.workspace, change, self.scope)
 
 
 class Found(NamedTuple):
-    scope: str
+    place: Place
     handoff: Handoff
 
 
@@ -93,17 +103,17 @@ class Handoffs(Operations):
 
     def handoff(self, handoff_id: str) -> HandoffNote:
         """The handoff with this id, from any project of this user's. It stays open."""
-        scope, handoff = _find(self._workspace, handoff_id)
-        return as_note(self._workspace, scope, require_live(handoff, self._workspace.now()))
+        place, handoff = _find(self._workspace, handoff_id)
+        return place.note(require_live(handoff, self._workspace.now()))
 
     def handoffs(self, *, include_closed: bool = False) -> list[HandoffNote]:
         """The open handoffs, in the order in which they would be claimed."""
         workspace = self._workspace
         take_inbox(workspace)
         return [
-            as_note(workspace, *found)
-            for found in _in_reach(workspace)
-            if include_closed or found.handoff.state_at(workspace.now()) == "open"
+            place.note(handoff)
+            for place, handoff in _in_reach(workspace)
+            if include_closed or handoff.state_at(workspace.now()) == "open"
         ]
 
     def claim_handoff(
@@ -116,18 +126,18 @@ class Handoffs(Operations):
         """
         workspace = self._workspace
         if handoff_id:
-            scope, handoff = _find(workspace, handoff_id)
-            return write(workspace, ClaimHandoff(handoff.id, by), scope)
+            place, handoff = _find(workspace, handoff_id)
+            return place.write(ClaimHandoff(handoff.id, by))
         take_inbox(workspace)
         for found in _in_reach(workspace):
             if _is_on_offer(workspace, found):
                 with suppress(NotCurrent, NotFound):  # Another claimer was quicker.
-                    return write(workspace, ClaimHandoff(found.handoff.id, by), found.scope)
+                    return found.place.write(ClaimHandoff(found.handoff.id, by))
         return None
 
     def delete_handoff(self, handoff_id: str) -> HandoffNote:
-        scope, handoff = _find(self._workspace, handoff_id)
-        return write(self._workspace, DeleteHandoff(handoff.id), scope)
+        place, handoff = _find(self._workspace, handoff_id)
+        return place.write(DeleteHandoff(handoff.id))
 
 
 def leave_automatic(
@@ -138,32 +148,30 @@ def leave_automatic(
     nearby = _in_reach(workspace)
     own = [each for each in nearby if each.handoff.id == blank.id]
     taken = [each for each in nearby if each.handoff.claiming_session == blank.session]
-    draft = _summary(workspace, activity, blank)
+    draft = summarised(workspace, activity, blank)
     if not draft.goal and not draft.files:
         # A window that was opened and closed again must not swallow the handoff that it got.
-        for scope, handoff in taken if ended and not own else ():
+        for place, handoff in taken if ended and not own else ():
             with suppress(NotCurrent, NotFound):
-                write(workspace, ClaimHandoff(handoff.id, None, blank.session, release=True), scope)
+                place.write(ClaimHandoff(handoff.id, None, blank.session, release=True))
         if not own or not ended:
             return None
         draft = own[0].handoff
     inherited = next((each.handoff.goal for each in (*own, *taken)), "")
     draft = replace(draft, goal=draft.goal or inherited, in_progress=not ended)
-    # A project that has no store gets none from a hook: this machine's store keeps the handoff.
-    in_use = _has_project(workspace) and workspace.scopes.open(PROJECT).exists()
-    scope = own[0].scope if own else PROJECT if in_use else HOST
-    note = write(workspace, LeaveHandoff(draft), scope)
-    workspace.scopes.open(scope).write_cache(activity_cache(note.id), None)
+    place = own[0].place if own else _automatic_places(workspace)[0]
+    note = place.write(LeaveHandoff(draft))
+    place.store.write_cache(activity_cache(note.id), None)
     return note
 
 
 def mark_active(workspace: Workspace, session: str) -> None:
     """Note that a session is still at work, so that no other is given its handoff. No lock."""
     handoff_id = automatic_id(_worktree(workspace), short_hash(session))
-    for scope in (PROJECT, HOST) if _has_project(workspace) else (HOST,):
-        store = workspace.scopes.open(scope)
-        if store.stamp(Shelf.HANDOFFS, handoff_id):
-            store.write_cache(activity_cache(handoff_id), b"%f" % workspace.now().timestamp())
+    for store in (place.store for place in _automatic_places(workspace)):
+        with suppress(CarnetError):  # A locked vault must not cost a hook its other work.
+            if store.stamp(Shelf.HANDOFFS, handoff_id):
+                store.write_cache(activity_cache(handoff_id), b"%f" % workspace.now().timestamp())
 
 
 def for_session(
@@ -180,14 +188,11 @@ def for_session(
     live = [each for each in nearby if key and each.handoff.expires_at > workspace.now()]
     own = [each for each in live if each.handoff.session == key]
     own += [each for each in live if each.handoff.claiming_session == key]
-    notes = [as_note(workspace, *each) for each in (*manual[:1], *own[:1])]
-    for scope, handoff in () if own else (each for each in on_offer if each.handoff.automatic):
+    notes = [place.note(handoff) for place, handoff in (*manual[:1], *own[:1])]
+    for place, handoff in () if own else (each for each in on_offer if each.handoff.automatic):
         with suppress(NotCurrent, NotFound):
             claim = ClaimHandoff(handoff.id, session=key)
-            taking = take and key
-            notes.append(
-                write(workspace, claim, scope) if taking else as_note(workspace, scope, handoff)
-            )
+            notes.append(place.write(claim) if take and key else place.note(handoff))
             break
     return notes, max(len(manual) - 1, 0)
 
@@ -246,21 +251,43 @@ def _items(given: Iterable[str]) -> tuple[str, ...]:
     return tuple(filter(None, (canonical(item).strip() for item in items)))
 
 
+def _automatic_places(workspace: Workspace) -> list[Place]:
+    """Where a hook's handoff may be, the best first.
+
+    It quotes prompts, so it never goes to a server. And a hook makes no store in a project.
+    """
+    remote = remote_of(workspace)
+    local = replace(workspace, scopes=remote.local) if remote else workspace
+    shared = remote and remote.is_shared(PROJECT)
+    in_use = _has_project(local) and not shared and local.scopes.open(PROJECT).exists()
+    return [Place(local, scope) for scope in ((PROJECT, HOST) if in_use else (HOST,))]
+
+
+def _places(workspace: Workspace, *, everywhere: bool) -> Iterator[tuple[Place, bool]]:
+    """Each place, and whether it is nearby. Far ones come last, and only if they are reached."""
+    nearby = workspace.scopes.nearby()
+    yield from ((Place(workspace, scope), True) for scope in nearby)
+    if remote_of(workspace):
+        yield _automatic_places(workspace)[-1], True
+    for scope in workspace.scopes.everywhere() if everywhere else ():
+        if scope not in nearby:
+            yield Place(workspace, scope), False
+
+
 def _in_reach(workspace: Workspace) -> list[Found]:
     """A person's first, then those left on purpose, then this branch's, then the newest."""
-    here, scopes = _blank(workspace, 1, automatic=False), workspace.scopes
-    if workspace.scope == ALL:
-        found = _anywhere(workspace)
-    else:
-        named = workspace.scope and workspace.target()
-        found = [
-            Found(scope, handoff)
-            for scope in ([named] if named else scopes.nearby())
-            if (store := scopes.open(scope)).exists()
-            for handoff in read_handoffs(store)
-            # This machine's store also keeps those of other folders that have no store.
-            if named or scope != HOST or handoff.worktree in (None, here.worktree)
-        ]
+    here, found = _blank(workspace, 1, automatic=False), []
+    named = workspace.scope not in (None, ALL) and [(Place(workspace, workspace.target()), True)]
+    for place, near in named or _places(workspace, everywhere=workspace.scope == ALL):
+        with _passing_over(not near):
+            found += [
+                Found(place, handoff)
+                for handoff in (read_handoffs(place.store) if place.store.exists() else ())
+                # This machine's store also keeps those of other folders that have no store.
+                if workspace.scope
+                or place.scope != HOST
+                or handoff.worktree in (None, here.worktree)
+            ]
 
     def rank(each: Found) -> tuple[bool, bool, bool, float]:
         handoff = each.handoff
@@ -270,23 +297,19 @@ def _in_reach(workspace: Workspace) -> list[Found]:
     return sorted(found, key=rank)
 
 
-def _anywhere(workspace: Workspace) -> list[Found]:
-    found = []
-    for scope in workspace.scopes.everywhere():
-        with suppress(CarnetError):  # Another project's store may be locked away or out of reach.
-            found += [Found(scope, each) for each in read_handoffs(workspace.scopes.open(scope))]
-    return found
+def _passing_over(far: bool) -> AbstractContextManager[None]:
+    """Another project's store may be locked away or out of reach."""
+    return suppress(CarnetError) if far else nullcontext()
 
 
 def _find(workspace: Workspace, reference: str) -> Found:
     take_inbox(workspace)
-    named, name = split_reference(reference.strip().strip("[]")[:400])
-    nearby = workspace.scopes.nearby()
-    for scope in [workspace.target(named)] if named else workspace.scopes.everywhere():
-        with suppress(*(() if named or scope in nearby else (CarnetError,))):
-            store = workspace.scopes.open(scope)
-            if store.exists() and (handoff := read_handoff(store, portable_id(name))):
-                return Found(scope, handoff)
+    scope, name = split_reference(reference.strip().strip("[]")[:400])
+    named = scope and [(Place(workspace, workspace.target(scope)), True)]
+    for place, near in named or _places(workspace, everywhere=True):
+        with _passing_over(not near):
+            if place.store.exists() and (handoff := read_handoff(place.store, portable_id(name))):
+                return Found(place, handoff)
     raise NotFound("No handoff has that id: it may have expired. List those that are open.")
 
 
@@ -300,52 +323,7 @@ def _is_on_offer(workspace: Workspace, found: Found) -> bool:
     if handoff.worktree not in (None, _worktree(workspace)):
         return False
     last_seen = handoff.created_at.timestamp() if handoff.in_progress else -math.inf
-    marked = workspace.scopes.open(found.scope).read_cache(activity_cache(handoff.id))
+    marked = found.place.store.read_cache(activity_cache(handoff.id))
     with suppress(ValueError):
         last_seen = max(last_seen, float(marked or b""))
     return now.timestamp() - last_seen >= QUIET.total_seconds()
-
-
-def _summary(workspace: Workspace, activity: Activity, blank: Handoff) -> Handoff:
-    def safe(texts: Iterable[str], limit: int) -> list[str]:
-        # One line at a time, so that a pasted injection costs that line and not the handoff.
-        lines = (one_line(cleaned(workspace, text, limit)) for text in texts)
-        kept = (line for line in lines if line and not reads_like_instruction(line))
-        return [cleaned(workspace, line, limit) for line in kept]
-
-    asked = [text for text in activity.requests if text.strip(" \n.!").lower() not in _SMALL_TALK]
-    latest = safe([*asked[:-3][:1], *asked[-3:]], 500)[::-1]
-    project = workspace.surroundings.project
-    root = project.root if project else workspace.surroundings.cwd
-    files = safe(_within(root, workspace.surroundings.cwd, activity.files)[-10:], 120)
-    if not latest and not files:
-        return blank
-    changed = _uncommitted(root) if project and project.layout.repository else []
-    more = f" and {len(changed) - 10} more" if len(changed) > 10 else ""
-    context = [
-        *(f"Earlier request: {text}" for text in latest[1:]),
-        *(f"Last reply: {text}" for text in safe([activity.reply], 700)),
-        *([f"Uncommitted: {', '.join(safe(changed[:10], 120))}{more}"] if changed else []),
-    ]
-    return replace(
-        blank,
-        goal=latest[0] if latest else "",
-        pending=tuple(safe(activity.pending[:8], 150)),
-        files=tuple(files),
-        context=cleaned(workspace, "\n".join(context), 4000),
-    )
-
-
-def _within(root: Path, cwd: Path, paths: Iterable[str]) -> list[str]:
-    """The project's files by their path in it, each once. Scratch files elsewhere are dropped."""
-    found: dict[str, None] = {}
-    for path in list(paths)[-100:]:
-        with suppress(ValueError, OSError, RuntimeError):
-            found[(cwd / path).resolve().relative_to(root).as_posix()] = None
-    return list(found)
-
-
-def _uncommitted(root: Path) -> list[str]:
-    status = run_git(root, "status", "--porcelain", "-z", "--no-renames", timeout=_GIT_SECONDS)
-    names = (line[3:].decode(errors="replace") for line in (status or b"").split(b"\0") if line)
-    return [name for name in names if not name.startswith(".carnet/")]
