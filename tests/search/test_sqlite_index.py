@@ -260,3 +260,13 @@ def test_a_removal_that_was_never_written_can_be_taken_back(open_index, path, en
         assert found(index, "postgres", encoder) == []
         index.put([POSTGRES])
         assert found(index, "postgres", encoder) == ["db"]
+
+
+def test_a_change_that_waited_does_not_bring_back_a_purged_note(open_index, path):
+    slow, quick = open_index(path), open_index(path)
+    slow.put([POSTGRES])
+    with busy(path):
+        slow.put([Document("db", "2", "We moved to MySQL.")])
+    quick.remove(["db"])
+    slow.close()
+    assert quick.stamps() == {}

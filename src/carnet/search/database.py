@@ -14,6 +14,7 @@ from carnet.system.files import make_folder, remove_file
 # Raise this whenever the tables, the terms or the form of the vectors change.
 _FORMAT = 2
 _PATIENCE_MS = 50
+_OPENING_SECONDS = 3
 _KEPT_MODELS = 2  # A server that still runs the previous model must not undo the new one's work.
 
 # `notes` and `vectors` are narrow and read whole; `seq` never repeats, so it tells what is new.
@@ -136,7 +137,8 @@ class Database:
 def open_database(path: Path) -> Database:
     """The file, made anew if damaged; else what can be read of it; else one in memory."""
     uri = path.absolute().as_uri()
-    for _ in range(3):
+    deadline, rebuilds = time.monotonic() + _OPENING_SECONDS, 0
+    while rebuilds < 3 and time.monotonic() < deadline:
         found = file_id(path)
         try:
             make_folder(path.parent)
@@ -148,6 +150,7 @@ def open_database(path: Path) -> Database:
         except (sqlite3.Error, ValueError) as error:
             if not is_passing(error):
                 discard(path, found)
+                rebuilds += 1
             elif is_busy(error):
                 time.sleep(0.02)  # Switching to WAL does not wait for other processes.
             else:

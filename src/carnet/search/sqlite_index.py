@@ -33,6 +33,7 @@ _FAULTS = (sqlite3.Error, ValueError, TypeError, KeyError)
 _BATCH = 500
 _EMBED_BATCH = 16
 _RETRY_SECONDS = 1.0
+_LAST_CHANCE_MS = 1500
 _SCRUB_SECONDS = 10.0
 
 
@@ -132,6 +133,7 @@ class SqliteIndex:
         with self._lock:
             self._retry_at = 0.0
             with suppress(*_FAULTS):
+                self._db.execute(f"PRAGMA busy_timeout = {_LAST_CHANCE_MS}")
                 self._flush()
             self._db.close()
             self._closed = True
@@ -225,10 +227,10 @@ class SqliteIndex:
         for key, change in self._changes.items():
             if not change.document:
                 self._db.remove(key)
-            elif not (stored := self._db.document(key)) or _same(stored, change.before):
+            elif _same(self._db.document(key), change.before):
                 self._db.put(change.document, change.terms)
             else:
-                # Another process wrote the key while this change waited, so it saw the note later.
+                # Another process changed it while this change waited, so it saw the note later.
                 self._table = None
         for key, stamp in self._stamps.items():
             self._db.restamp(key, stamp)
