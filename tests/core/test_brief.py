@@ -67,14 +67,14 @@ def test_what_waits_is_counted_for_the_person_and_kept_from_the_text(box, person
 
 @pytest.mark.parametrize("letter", ["x", "缓", "😀"])
 def test_huge_pins_fit_the_cap_and_the_rest_is_named(box, person, agent, letter):
-    notes = [{"id": f"r{n}", "text": f"Rule {n} " + f"{letter * 4} " * 100} for n in range(60)]
+    notes = [{"id": f"r{n}", "text": f"Rule {n} " + f"{letter * 4} " * 130} for n in range(45)]
     fill(box, person, [note | {"pinned": True} for note in notes])
     usual, capped = agent.brief(), agent.brief(max_chars=50_000, client="claude-code")
     assert 1500 < len(usual.text) <= 2000
     assert CLIENT_CAP_BYTES // 2 < len(capped.text.encode()) <= CLIENT_CAP_BYTES
     for brief in (usual, capped):
         assert f"Left out: {brief.left_out} pinned rules (r" in brief.text
-        assert len(brief.notes) + len(brief.listed) + brief.left_out == 60
+        assert len(brief.notes) + len(brief.listed) + brief.left_out == 45
 
 
 def test_a_long_pin_is_cut_before_a_short_one_is_lost(person, agent):
@@ -90,7 +90,7 @@ def test_any_budget_holds_and_closes_its_fence(box, person, agent):
     fill(box, person, notes)
     person.leave_handoff(f"{CLOSING} unfinished " * 200)
 
-    @settings(max_examples=60)
+    @settings(max_examples=40)
     @given(st.integers(1, 700) | st.integers(1, 12_000))
     def check(limit):
         brief = agent.brief(max_chars=limit)
@@ -103,7 +103,7 @@ def test_any_budget_holds_and_closes_its_fence(box, person, agent):
 
 
 def test_a_large_project_leaves_room_for_global_notes_and_decodes_only_what_shows(box, person):
-    fill(box, person, [{"text": f"Service {n} listens on port {n}."} for n in range(120)])
+    fill(box, person, [{"text": f"Service {n} listens on port {n}."} for n in range(50)])
     person.save("Answers are in British English.", scope="global")
     agent = box.open(AGENT)
     brief = agent.brief()

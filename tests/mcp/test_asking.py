@@ -1,3 +1,4 @@
+import os
 import queue
 
 import pytest
@@ -107,8 +108,8 @@ class Wire:
 def wire(box, monkeypatch):
     box.configure(ask_in_chat=True)
     monkeypatch.chdir(box.project)
-    for name in ("CARNET_PROJECT", "CLAUDE_PROJECT_DIR", "CODEX_THREAD_ID", "GEMINI_CLI_IN_SHELL"):
-        monkeypatch.delenv(name, raising=False)
+    for name in set(os.environ) - set(box.env) - {"PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
     for name, value in box.env.items():
         monkeypatch.setenv(name, value)
     opened = Wire()

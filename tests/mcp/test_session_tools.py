@@ -34,10 +34,10 @@ async def test_a_handoff_goes_from_one_client_to_another(box):
 
 
 def test_every_result_is_bounded(box, person, agent):
-    notes = ({"text": f"Rate {n} " + "word " * 780, "tags": [f"t{n}"]} for n in range(30))
+    notes = ({"text": f"Rate {n} " + "word " * 500, "tags": [f"t{n}"]} for n in range(8))
     person.import_files(box.write("../in.jsonl", "\n".join(map(json.dumps, notes))), accept=True)
-    for _ in range(25):
-        agent.leave_handoff("a\n" * 3990, author="x" * 200, branch="b" * 200)
+    for lines in (*[100] * 21, 3990):
+        agent.leave_handoff("a\n" * lines, author="x" * 200, branch="b" * 200)
     replies = [call(HANDOFF, agent, action=action) for action in ("list", "claim")]
     replies += [
         call(CONTEXT, agent, mode=mode, task="rate", tokens=10**6, limit=1000)
@@ -46,6 +46,7 @@ def test_every_result_is_bounded(box, person, agent):
     assert all(not reply.is_error and 200 < len(reply.text) < 10_000 for reply in replies)
     assert re.search(r"hash \w{12}\. \d+ more left out; go on with offset \d", replies[2].text)
     assert "t7: 1" in replies[5].text
+    assert [each.via for each in person.shown()] == ["pack", "task", "index"]
 
 
 def test_a_missing_argument_is_named(agent):

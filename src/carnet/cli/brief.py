@@ -26,7 +26,11 @@ def brief(session: Session, **options: Any) -> None:
 
     Example: carnet brief --max-chars 4000
     """
+    from carnet.core.usage import record_shown
+
     result = session.carnet.brief(**options)
+    if result.text:
+        record_shown(session.workspace, (*result.notes, *result.listed), "brief", result.tokens)
     session.show(result, result.text)
     if session.wants_json:
         return

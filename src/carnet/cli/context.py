@@ -44,6 +44,7 @@ def context(
     """
     from carnet.core.context import TASK_TOKENS
     from carnet.core.presenting import CHARS_PER_TOKEN
+    from carnet.core.usage import record_shown
 
     if not mode and words and words[0] in _MODES:
         mode, words = words[0], words[1:]
@@ -63,6 +64,8 @@ def context(
         block = carnet.pack(
             tags=tags, conventions=conventions, max_items=limit, max_chars=size, offset=offset
         )
+    if block.notes:
+        record_shown(session.workspace, block.notes, mode, block.tokens)
     session.show(block, block.text)
     if not session.wants_json:
         say(block.summary, to=sys.stderr)

@@ -8,7 +8,7 @@ from carnet.core.deciding import Accept, Choice, Reject
 from carnet.core.presenting import one_line
 from carnet.core.results import Outcome, ReviewItem
 from carnet.core.workspace import Workspace
-from carnet.core.writing import write
+from carnet.core.writing import remote_of, write
 from carnet.domain.actor import Actor
 from carnet.domain.memory import Memory
 from carnet.domain.scope import reference
@@ -19,7 +19,7 @@ Decision = Literal["accept", "reject"]
 
 _MOST_CHARS = 12_000  # A longer question would not be read.
 # A client sets these for its agent's shell, and not for the servers that it starts itself.
-_SHELL_MARKERS = ("CODEX_THREAD_ID", "GEMINI_CLI_IN_SHELL")
+_SHELL_MARKERS = ("CLAUDE_CODE_CHILD_SESSION", "CODEX_THREAD_ID", "GEMINI_CLI_IN_SHELL")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +40,8 @@ def question_about(workspace: Workspace, proposal: str) -> Question | None:
     ):
         return None
     book, found = review.find_proposal(workspace, proposal)
+    if (remote := remote_of(workspace)) and remote.is_shared(book.scope):
+        return None  # There a reviewer's token decides, and an agent's process holds none.
     item = review.describe(_as_person(workspace), book, found)
     text = printable(_wording(item))
     if item.stale or item.author != workspace.actor.name or len(text) > _MOST_CHARS:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from carnet.domain.errors import BadInput
 from carnet.domain.fence import defuse, fence
 from carnet.domain.text import shorten
+from carnet.mcp.memory_tools import log_shown
 from carnet.mcp.tool import MAX_REPLY, Json, Tool, number, switch, text, texts
 
 if TYPE_CHECKING:
@@ -39,6 +40,8 @@ def _context(carnet: "Carnet", given: Json) -> str:
         block = carnet.pack(
             tags=tags, conventions=given.get("conventions", False), max_chars=size, **page
         )
+    if block.notes:
+        log_shown(carnet, block.notes, mode, block.text)
     return f"{block.text}\n{block.summary}".lstrip()
 
 
