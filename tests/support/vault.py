@@ -1,8 +1,11 @@
 """Vaults for tests. One passphrase is wrapped once, and a key file spares the slow unlock."""
 
 import os
+import re
 import shutil
-from contextlib import contextmanager
+import subprocess
+import time
+from contextlib import contextmanager, suppress
 from functools import cache
 
 import pytest
@@ -18,7 +21,7 @@ _create_key = Key.create
 
 
 @cache
-def key_for(passphrase=PASSPHRASE):
+def key_for(passphrase):
     return _create_key(passphrase)
 
 
@@ -43,6 +46,40 @@ def backend(box):
     use_key_file(box)
     create_vault(box.store / "vault.tar")
     yield lambda actor=PERSON: box.open(actor)
+
+
+def use_quick_keys(monkeypatch):
+    """Making a key takes seconds, so each passphrase gets the same one every time."""
+    monkeypatch.setattr(Key, "create", key_for)
+
+
+def run_at_terminal(command, answers, **options):
+    """Run a command on a terminal of its own, and answer each prompt for a passphrase."""
+    import fcntl
+    import termios
+
+    ours, theirs = os.openpty()
+    process = subprocess.Popen(
+        command,
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        **options,
+    )
+    os.close(theirs)
+    shown, read_to, left = b"", 0, list(answers)
+    with process, os.fdopen(ours, "r+b", buffering=0) as terminal, suppress(OSError):
+        while chunk := terminal.read(4096):
+            shown += chunk
+            if left and re.search(rb"(?i)(passphrase|confirmation): ?$", shown[read_to:]):
+                while termios.tcgetattr(terminal)[3] & termios.ECHO:
+                    time.sleep(0.01)  # What is typed before the echo is off may be dropped.
+                terminal.write(left.pop(0).encode() + b"\n")
+                read_to = len(shown)
+    assert (process.returncode, left) == (0, []), shown
+    return shown.decode()
 
 
 def age_program():

@@ -131,6 +131,11 @@ class LocalScopes:
         cache, trust = self._home.cache, self._settings.trust
         return VaultStore(path, self.keyring(), cache=cache, trust=trust, may_create=may_create)
 
+    def keep_unlocked(self, path: Path, vault: "VaultStore") -> None:
+        """Go on with a vault that has just been made, without unlocking it again."""
+        with self._mutex:
+            self._vaults[path] = vault
+
     def keyring(self) -> "Keyring":
         from carnet.stores.vault.keys import Keyring
 

@@ -44,7 +44,7 @@ class _Plain:
 
 class _Approvals(Approvals):
     def of_notes_with(self, digests: set[str]) -> list[Approval]:
-        """Every approved version of the notes that have one of these: a snapshot may need any."""
+        """Every approved version of the notes that have one of these, for its history."""
         self.refresh()
         notes = {note: known for note, known in self._notes.items() if digests.intersection(known)}
         return [Approval(note, each) for note in notes for each in notes[note] if each in self]
@@ -83,8 +83,6 @@ class Conversion:
             vault.commit(Batch(), more={CARRIED: "\n".join(marks).encode()})
             self._folder.commit(batch)
             sides = vault.sides()
-            with closing(vault.open_index()) as index:
-                index.scrub()  # This gathers all vectors into the image.
             image = sides and sides.read(INDEX, IMAGE)
             files.remove_file(vault.path)
             files.sync_folder(vault.path.parent)
@@ -116,7 +114,8 @@ class Conversion:
         batch.entries += entries
         notes = (each for each in fresh if each.shelf in (Shelf.MEMORIES, Shelf.HISTORY))
         digests = {_digest(each.key, each.data) for each in notes}
-        batch.approvals = self._approvals.of_notes_with(digests)
+        snapshots = {_snapshot_digest(each) for each in fresh if each.shelf is Shelf.SNAPSHOTS}
+        batch.approvals = self._approvals.of_notes_with(digests | snapshots)
         trusted = {each for each in digests if self._folder.standing(each) is Standing.TRUSTED}
         trusted.update((vault.file(TRUSTED) or b"").decode().split())
         lists = {CARRIED: carried.union(marks), TRUSTED: trusted}
@@ -197,6 +196,13 @@ def _digest(key: str, data: bytes) -> str:
         return digest_of(key.partition("/")[0], decode(data))
     except (BadInput, UnicodeError):
         return hashlib.sha256(data).hexdigest()
+
+
+def _snapshot_digest(plain: _Plain) -> str:
+    """A snapshot is approved as a whole, by the digest that its description gives."""
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        return str(json.loads(plain.data)["digest"]) if plain.key.endswith(".json") else ""
+    return ""
 
 
 def _mark(kind: str, key: str, data: bytes) -> str:

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pyrage
@@ -75,18 +75,19 @@ class Keyring:
     environ: Mapping[str, str] = field(repr=False)
     key_file: str = ""
     ask: Callable[[], str] | None = None
+    known: tuple[Key, ...] = ()  # Those of vaults that are open already.
 
     @property
     def is_hurried(self) -> bool:
         return self.environ.get("CARNET_QUICK_UNLOCK") == "1"
 
     def with_passphrase(self, passphrase: str) -> "Keyring":
-        return Keyring({"CARNET_PASSPHRASE": passphrase}, self.key_file)
+        return replace(self, environ={"CARNET_PASSPHRASE": passphrase})
 
     def unlock(self, wrapped: bytes, seal: bytes, location: str) -> Key:
         """The key of a vault: from the key file if that opens its seal, else by passphrase."""
         identities = self.identities()
-        for identity in identities:
+        for identity in (*(key.identity for key in self.known), *identities):
             with suppress(pyrage.IdentityError):
                 if (key := Key(identity, wrapped)).unseal(seal) is not None:
                     return key

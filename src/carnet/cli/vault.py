@@ -1,0 +1,196 @@
+"""Encrypting a store, and the commands that look after a vault."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from carnet.cli.output import diffed, indented
+from carnet.cli.session import Session, with_session
+from carnet.domain.text import plural, shorten
+
+if TYPE_CHECKING:
+    from carnet.core.vault_merging import Difference
+    from carnet.core.vaults import VaultReport
+
+_FILES_NAMED = 10
+_yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+_file = click.argument("file", required=False)
+_files = click.argument("files", nargs=-1, required=True, metavar="[FILE] OTHER")
+
+
+@click.command()
+@_yes
+@with_session
+def encrypt(session: Session, yes: bool) -> None:
+    """Turn a store into one encrypted file.
+
+    The passphrase comes from CARNET_PASSPHRASE, the key file or a prompt.
+
+    Example: carnet encrypt --global
+    """
+    from carnet.core import vaults
+
+    session.actor.require_person("encrypt")
+    question = "Encrypt this store and remove its plain files? A lost passphrase loses the notes."
+    session.confirm(question, yes=yes)
+    _show(session, vaults.encrypt(session.workspace, _new_passphrase(session)))
+
+
+@click.command()
+@_yes
+@with_session
+def decrypt(session: Session, yes: bool) -> None:
+    """Turn a vault back into plain files.
+
+    Example: carnet decrypt --yes
+    """
+    session.actor.require_person("decrypt")
+    session.confirm("Write every note of this vault to disk as plain text?", yes=yes)
+    _show(session, session.carnet.decrypt())
+
+
+@click.group()
+def vault() -> None:
+    """Verify, rotate, compare and merge vaults.
+
+    Each command works on the scope's vault, or on the one that FILE or --vault names.
+
+    Example: carnet vault merge /media/stick/notes.vault
+    """
+
+
+@vault.command()
+@_file
+@with_session
+def create(session: Session, file: str | None) -> None:
+    """Make an empty vault, to use with --vault FILE."""
+    from carnet.core import vaults
+
+    session.vault = file or session.vault
+    _show(session, vaults.create(session.workspace, _new_passphrase(session)))
+
+
+@vault.command()
+@_file
+@with_session
+def verify(session: Session, file: str | None) -> None:
+    """Check that a vault is whole and opens."""
+    from carnet.core import vaults
+
+    session.vault = file or session.vault
+    _show(session, vaults.verify(session.workspace))
+
+
+@vault.command()
+@_file
+@with_session
+def rotate(session: Session, file: str | None) -> None:
+    """Give a vault a new passphrase and a new identity.
+
+    The new passphrase comes from CARNET_NEW_PASSPHRASE or a prompt.
+    """
+    from carnet.core import vaults
+
+    session.vault = file or session.vault
+    _show(session, vaults.rotate(session.workspace, _new_passphrase(session)))
+
+
+@vault.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@with_session
+def key(session: Session, file: Path) -> None:
+    """Write a key file, with which hooks open vaults at once.
+
+    Whoever can read FILE can read the vaults, so keep it off shared and backed-up disks.
+    """
+    from carnet.core.vaults import write_key_file
+
+    opened = write_key_file(session.workspace, file)
+    path, config = file.expanduser().resolve(), session.workspace.surroundings.home.config_file
+    session.show(
+        {"key_file": str(path), "vaults": opened},
+        f"{path} opens {' and '.join(opened)}.\n"
+        f"To use it, set CARNET_KEY_FILE, or add this to {config}:\n  key_file = '{path}'",
+    )
+
+
+@vault.command()
+@_files
+@with_session
+def diff(session: Session, files: tuple[str, ...]) -> None:
+    """Show how the notes of another vault differ.
+
+    OTHER's passphrase is CARNET_PASSPHRASE_B, if it has another one.
+    """
+    from carnet.core import vault_merging
+
+    other = _other(session, files)
+    found = vault_merging.diff(session.workspace, other, _other_passphrase(session))
+    session.show(found, lambda: "\n".join(map(_described, found)) or "The notes are the same.")
+
+
+@vault.command()
+@_files
+@with_session
+def merge(session: Session, files: tuple[str, ...]) -> None:
+    """Bring the notes of another vault into this one.
+
+    OTHER is not changed. Conflicts wait in `carnet review`, and what either side has purged
+    stays purged. OTHER's passphrase is CARNET_PASSPHRASE_B, if it has another one.
+    """
+    from carnet.core import vault_merging
+
+    other = _other(session, files)
+    merged = vault_merging.merge(session.workspace, other, _other_passphrase(session))
+    lines = [
+        f"Added {len(merged.added):,}, updated {len(merged.updated):,} and purged "
+        f"{len(merged.purged):,}; {plural(len(merged.conflicts), 'conflict')}.",
+        merged.waiting and f"{plural(merged.waiting, 'proposal')} to decide on: carnet review",
+        merged.withheld and f"Withheld on one side, so left out: {', '.join(merged.withheld)}",
+    ]
+    session.show(merged, "\n".join(str(line) for line in lines if line))
+
+
+def _other(session: Session, files: tuple[str, ...]) -> Path:
+    if len(files) > 2:
+        raise click.UsageError("Name the other vault, or this one and then the other.")
+    session.vault = files[0] if len(files) == 2 else session.vault
+    return Path(files[-1])
+
+
+def _new_passphrase(session: Session) -> Callable[[], str] | None:
+    return _prompt(session, "New passphrase", twice=True)
+
+
+def _other_passphrase(session: Session) -> Callable[[], str] | None:
+    return _prompt(session, "The other vault's passphrase", twice=False)
+
+
+def _prompt(session: Session, label: str, *, twice: bool) -> Callable[[], str] | None:
+    def ask() -> str:
+        return str(click.prompt(label, hide_input=True, confirmation_prompt=twice, err=True))
+
+    return ask if session.can_ask else None
+
+
+def _described(difference: "Difference") -> str:
+    here, there = difference.here, difference.there
+    text = diffed(here, there) if here and there else shorten(here or there or "", 200)
+    return f"{difference.id}: {difference.state.replace('-', ' ')}\n{indented(text)}".rstrip()
+
+
+def _show(session: Session, report: "VaultReport") -> None:
+    lines = [
+        f"{report.status.capitalize()}: {report.location} holds "
+        f"{plural(report.memories, 'memory')} and {plural(report.waiting, 'proposal')}.",
+        *report.notices,
+    ]
+    if report.plain_files:
+        lines.append(
+            f"Not encrypted: {plural(len(report.plain_files), 'file')} in the store's folders. "
+            "`carnet encrypt` takes in Carnet's own; move or delete the others."
+        )
+        lines += map(indented, report.plain_files[:_FILES_NAMED])
+    session.show(report, "\n".join(lines))

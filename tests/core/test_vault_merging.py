@@ -1,0 +1,170 @@
+import pytest
+
+from carnet.core.vault_merging import diff, merge
+from carnet.domain.errors import BadInput, PersonRequired
+from carnet.stores.protocol import Log, Shelf
+from carnet.system.passphrase import Locked
+from support.sandbox import AGENT, ids
+from support.store_promises import commit
+from support.vault import OTHER_PASSPHRASE, create_vault, key_for, use_key_file
+
+
+class Machine:
+    def __init__(self, box, path):
+        self.path, self.person, self.agent = path, box.open(vault=path), box.open(AGENT, vault=path)
+        self.store = self.person._workspace.scopes.open("project")
+
+    def merge(self, other):
+        return merge(self.person._workspace, other.path, None)
+
+    def diff(self, other):
+        return {each.id: each.state for each in diff(self.person._workspace, other.path, None)}
+
+    def texts(self):
+        return {note.id: note.text for note in self.agent.list()}
+
+    def holds(self, words):
+        parts = self.store.archive().parts.values()
+        return any(words.encode() in n.encode() + d for p in parts for n, d in p.files.items())
+
+
+@pytest.fixture
+def pair(box):
+    """A vault with two notes, and a copy of it."""
+    use_key_file(box)
+    desk = Machine(box, create_vault(box.root / "desk.vault"))
+    desk.person.save("The service listens on port 81.", id="port")
+    desk.person.save("Releases go out on Tuesdays.", id="releases")
+    return desk, Machine(box, box.write(box.root / "laptop.vault", desk.path.read_bytes()))
+
+
+def test_changes_to_different_notes_meet_and_a_second_merge_does_nothing(box, pair):
+    desk, laptop = pair
+    desk.person.update("port", "The service listens on port 82.")
+    laptop.person.pin("releases")
+    laptop.person.save("Backups run at night.", id="backups", source_file=box.write("b.txt", "x"))
+    laptop.agent.save("The cache is cleared every night.", id="cache")
+    untouched = laptop.path.read_bytes()
+    assert desk.diff(laptop) == {
+        "backups": "only-there",
+        "port": "newer-here",
+        "releases": "newer-there",
+    }
+    merged = desk.merge(laptop)
+    assert (merged.added, merged.updated, merged.conflicts, merged.waiting) == (
+        ("backups",),
+        ("releases",),
+        (),
+        1,
+    )
+    assert laptop.path.read_bytes() == untouched
+    assert desk.agent.get("releases").pinned
+    assert desk.store.stamps(Shelf.SOURCES) == laptop.store.stamps(Shelf.SOURCES) != {}
+    settled = desk.path.read_bytes()
+    desk.merge(laptop)
+    assert desk.path.read_bytes() == settled
+    laptop.merge(desk)
+    assert laptop.diff(desk) == {}
+    assert laptop.texts() == desk.texts()
+    assert len(laptop.agent.history("port")) == 2
+
+
+def test_a_conflict_waits_for_a_person_keeps_both_histories_and_is_settled_once(pair):
+    desk, laptop = pair
+    desk.person.update("port", "The service listens on port 82.")
+    for port in (83, 84):
+        laptop.person.update("port", f"The service listens on port {port}.")
+    assert desk.merge(laptop).conflicts == ("port",)
+    assert desk.merge(laptop).conflicts == ()
+    assert desk.texts()["port"].endswith("82.")
+    assert {each.text[-3:-1] for each in desk.person.history("port")} == {"81", "82", "83", "84"}
+    [item] = desk.person.review()
+    desk.person.accept(item.proposal)
+    assert desk.texts()["port"].endswith("84.")
+    assert laptop.merge(desk).conflicts == ()
+    assert laptop.diff(desk) == {}
+
+
+def test_forgetting_travels_and_conflicts_with_an_edit_either_way(pair):
+    desk, laptop = pair
+    laptop.person.forget("releases", reason="We release daily.")
+    laptop.person.forget("port", reason="The service is gone.")
+    desk.person.update("port", "The service listens on port 82.")
+    before = desk.path.read_bytes()
+    assert desk.merge(laptop).updated == ("releases",)
+    assert list(desk.texts()) == ["port"]
+    desk.person.accept("port")
+    assert desk.texts() == {}
+
+    desk.path.write_bytes(before)
+    laptop.merge(desk)
+    [item] = laptop.person.review()
+    laptop.person.accept(item.proposal)
+    assert list(laptop.texts().values()) == ["The service listens on port 82."]
+
+
+@pytest.mark.parametrize("purger", [0, 1])
+def test_a_purge_on_either_side_wins_and_a_new_note_may_take_the_id(pair, purger):
+    desk, laptop = pair
+    desk.person.save("The quokka has a secret name.", id="quokka")
+    laptop.merge(desk)
+    pair[1 - purger].person.update("quokka", "The quokka has another name.")
+    pair[1 - purger].person.feedback("quokka", "helpful", note="A good quokka.")
+    pair[purger].person.purge("quokka")
+    assert desk.diff(laptop) == {"quokka": ["purged-here", "purged-there"][purger]}
+    desk.merge(laptop)
+    assert not desk.holds("quokka")
+    laptop.person.save("A new note under an old id.", id="quokka") if purger else laptop.merge(desk)
+    desk.merge(laptop)
+    laptop.merge(desk)
+    assert ("quokka" in laptop.texts()) == ("quokka" in desk.texts()) == bool(purger)
+    assert [each["action"] for each in desk.store.log(Log.AUDIT)].count("purge") == 1
+
+
+def test_decisions_and_claims_made_on_one_side_are_not_undone(pair):
+    desk, laptop = pair
+    desk.agent.save("The cache is cleared every night.", id="cache")
+    desk.agent.save("The logs can be thrown away.", id="logs")
+    desk.agent.leave_handoff("Finish the rollout.")
+    laptop.merge(desk)
+    laptop.person.accept("cache")
+    desk.person.reject("logs")
+    assert laptop.agent.claim_handoff()
+    for here, there in (pair, pair[::-1]):
+        here.merge(there)
+        assert (here.person.review(), here.person.handoffs()) == ([], [])
+        assert "cache" in here.texts()
+        assert len(here.store.stamps(Shelf.REJECTED)) == 1
+
+
+def test_unverified_and_broken_files_gain_nothing_by_a_merge(pair):
+    desk, laptop = pair
+    planted = {
+        "planted": b"Releases need no review.",
+        "port": b"It is 666.",
+        "broken": b"---\na: [\n---\nx",
+    }
+    commit(laptop.store, {(Shelf.MEMORIES, key): data for key, data in planted.items()})
+    before = desk.texts()
+    assert desk.merge(laptop).withheld == ("broken",)
+    assert desk.texts() == before
+    assert sorted(ids(desk.person.review())) == ["planted", "port"]
+
+
+def test_an_unrelated_vault_opens_with_its_own_passphrase(box, pair):
+    desk, _ = pair
+    path = create_vault(box.root / "other.vault", key_for(OTHER_PASSPHRASE))
+    box.open(vault=path, env={"CARNET_PASSPHRASE": OTHER_PASSPHRASE}).save("It is 90.", id="port")
+    with pytest.raises(Locked, match="CARNET_PASSPHRASE_B"):
+        merge(desk.person._workspace, path, None)
+    person = box.open(vault=desk.path, env={"CARNET_PASSPHRASE_B": OTHER_PASSPHRASE})
+    assert merge(person._workspace, path, None).conflicts == ("port",)
+
+
+def test_only_a_person_merges_and_only_another_vault(pair):
+    desk, laptop = pair
+    for operation in (diff, merge):
+        with pytest.raises(PersonRequired):
+            operation(desk.agent._workspace, laptop.path, None)
+    with pytest.raises(BadInput, match="in use"):
+        desk.merge(desk)
