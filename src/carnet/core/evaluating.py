@@ -28,7 +28,7 @@ _GUARD_FLOORS = {
     "older note named": 0.9,
 }
 _FLOORS = {"recall@5": 0.9, "hit": 0.75, "silence": 0.85, **_GUARD_FLOORS}
-_FLOORS_BY_WORDS = _FLOORS | {"recall@5": 0.6, "hit": 0.35}
+_FLOORS_BY_WORDS = _FLOORS | {"recall@5": 0.6, "hit": 0.6}
 _MEASURE_OF = dict(zip(("secret", "hidden", "instruction", "clean"), _GUARD_FLOORS, strict=False))
 
 

@@ -59,12 +59,12 @@ class Concern:
 
 @dataclass(frozen=True, slots=True)
 class CodeChange:
-    """Cited code that has changed or gone."""
+    """Cited code as it stands today."""
 
     citation: str
     state: str
     now_at: str | None
-    diff: str | None  # None where git lacks the version that was cited.
+    diff: str | None  # None if it is the same, or git lacks the version that was cited.
     excerpt: str | None  # Without a diff, how the code starts today.
 
 
@@ -84,14 +84,14 @@ class Linting(Operations):
             found = [each for book in workspace.books() for each in _all(workspace, book, log)]
         return sorted(found, key=lambda each: (_RANKS[each.check], each.id))
 
-    def code_changes(self, memory_id: str) -> list[CodeChange]:
-        """What has become of the code that a memory cites."""
+    def code_changes(self, memory_id: str, *, unchanged: bool = False) -> list[CodeChange]:
+        """What has become of the code that a memory cites; with `unchanged`, of all of it."""
         self._workspace.actor.require_person("look at what changed in cited code")
         note = self._workspace.note(*self._workspace.find(memory_id))
         tree = self._workspace.surroundings.worktree
         changes = []
-        for checked in filter(_is_stale, note.citations):
-            diff = tree.changes(checked.citation) if tree else None
+        for checked in (each for each in note.citations if unchanged or _is_stale(each)):
+            diff = tree.changes(checked.citation) if tree and _is_stale(checked) else None
             excerpt = tree.excerpt(checked.citation) if tree and not diff else None
             changes.append(
                 CodeChange(str(checked.citation), checked.state, checked.now_at, diff, excerpt)
