@@ -16,6 +16,7 @@ from carnet.domain.errors import BadInput, NotCurrent, ReadOnly
 from carnet.domain.handoff import Activity
 from carnet.stores.folder.store import FolderStore
 from support.sandbox import AGENT, PROGRAM, ids
+from support.server import backend
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hL3nR6"
 TASK = "Move the rates into tariff_bands."
@@ -259,3 +260,13 @@ def test_a_held_lock_does_not_cost_the_brief(box, person, agent, monkeypatch):
         assert TASK in agent.brief(session="two").text
     with agent._workspace.scopes.open("project").lock():  # The late claim ends before the test.
         assert len(agent.handoffs(include_closed=True)) == 1
+
+
+def test_with_a_server_only_what_is_left_on_purpose_leaves_the_machine(box):
+    with backend(box) as synced:
+        left = synced(AGENT).leave_handoff("Left on purpose.")
+        stop(synced(AGENT, online=False), "one", TASK)
+        text = box.open(AGENT, online=False).brief(session="two").text
+        assert TASK in text and "Left on purpose." in text
+        assert synced(AGENT).claim_handoff().id == left.id
+    assert [path.is_relative_to(box.home) for path in box.files_holding(TASK)] == [True]

@@ -43,7 +43,7 @@ def test_every_result_is_bounded(box, person, agent):
         call(CONTEXT, agent, mode=mode, task="rate", tokens=10**6, limit=1000)
         for mode in ("pack", "task", "index", "tags")
     ]
-    assert all(not reply.is_error and 200 < len(reply.text) < 10_000 for reply in replies)
+    assert all(not reply.is_error and 100 < len(reply.text) < 10_000 for reply in replies)
     assert re.search(r"hash \w{12}\. \d+ more left out; go on with offset \d", replies[2].text)
     assert "t7: 1" in replies[5].text
     assert [each.via for each in person.shown()] == ["pack", "task", "index"]

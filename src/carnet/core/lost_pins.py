@@ -4,18 +4,26 @@ import json
 from contextlib import suppress
 from typing import Literal
 
+from carnet.core.edit import Edit
 from carnet.core.purging import purged_alias
 from carnet.core.workspace import Book
 from carnet.domain.errors import CarnetError
-from carnet.stores.protocol import Log, LogEntry
+from carnet.domain.ids import random_token
+from carnet.stores.protocol import Log, LogEntry, Shelf
 
 Loss = Literal["held back", "vanished"]
 
 _CACHE = "pins"
+_MARK = "pins-changed"
 _NAMED_SECONDS = 14 * 24 * 3600  # A teammate may have removed it on purpose.
 _LEAVING = ("unpin", "forget", "supersede", "move-out")
 
 Known = dict[str, float]  # Each known pin, with when it was first missed, or 0.
+
+
+def mark_pins_changed(edit: Edit) -> None:
+    """Tell the next brief that the audit log has news of a pin."""
+    edit.write(Shelf.STATE, _MARK, json.dumps(random_token(12)).encode())
 
 
 def lost_pins(book: Book, now: float) -> dict[str, Loss]:
