@@ -11,7 +11,7 @@ from collections.abc import Mapping
 
 from carnet._version import __version__
 
-_NEVER_SENT = ("CARNET_PASSPHRASE", "CARNET_TOKEN")
+_LEFT_OUT = ("CARNET_PASSPHRASE", "CARNET_TOKEN", "CARNET_ACTOR", "CARNET_DEBUG")
 
 
 def short_hash(*parts: str) -> str:
@@ -20,9 +20,9 @@ def short_hash(*parts: str) -> str:
 
 
 def own_variables(environ: Mapping[str, str]) -> dict[str, str]:
-    """Carnet's variables, less the secret ones."""
+    """The variables that decide what a read gives. The secret ones are never sent or kept."""
     names = sorted(name for name in environ if name.startswith("CARNET_") and environ[name])
-    return {name: environ[name] for name in names if name not in _NEVER_SENT}
+    return {name: environ[name] for name in names if name not in _LEFT_OUT}
 
 
 def project_key(cwd: str, environ: Mapping[str, str]) -> str:

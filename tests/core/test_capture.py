@@ -1,0 +1,52 @@
+"""Which prompts call for a note."""
+
+import json
+from importlib.resources import files
+
+import pytest
+
+from carnet.core.capture import calls_for_a_note
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Remember that we deploy from the release branch.",
+        "remember: tabs, not spaces",
+        "Can you please remember this for next time?",
+        "That works. From now on run the linter first.",
+        "No, never use npm here.",
+        "In this repo we always squash before merging",
+        "Don’t ever touch the vendored code.",
+        "Add this to your memory: staging is read-only",
+        "请记住我们使用 pnpm",
+    ],
+)
+def test_a_standing_rule_or_a_request_to_remember_does(prompt):
+    assert calls_for_a_note(prompt)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Never mind, carry on.",
+        "Do you remember where the config is?",
+        "Remember that bug from yesterday?",
+        "I can't remember the flag. It always fails on CI.",
+        "Always returns null for empty input, fix it",
+        "Add a remember me checkbox",
+        "Should we always pin versions going forward?",
+        "Fix this:\n```\n# Never call this twice\nalways close the file\n```",
+        'Change the banner to "From now on shipping is free"',
+        "We never tested the upgrade",
+    ],
+)
+def test_other_uses_of_those_words_do_not(prompt):
+    assert not calls_for_a_note(prompt)
+
+
+def test_everyday_prompts_seldom_do():
+    sets = [files("carnet.evalsets") / name / "queries.jsonl" for name in ("coding", "second")]
+    records = [json.loads(line) for each in sets for line in each.read_bytes().splitlines()]
+    prompts = [record.get("text") or record["query"] for record in records]
+    assert sum(map(calls_for_a_note, prompts)) <= len(prompts) / 100

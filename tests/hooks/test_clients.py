@@ -1,0 +1,95 @@
+"""Each client's own JSON, in and out."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from carnet.clients.hook_tables import HOOKS
+from support.hooking import Chat, context_of
+
+PAYLOADS = Path(__file__).parents[1] / "data" / "payloads"
+PIN, NOTE = "Never deploy on a Friday.", "The database that we use is PostgreSQL."
+FILE_RULE, COMMAND_RULE = "Amounts are whole cents.", "Say what you are about to run."
+# The payloads that must bring something. All the others must bring nothing.
+EXPECTED = {
+    "SessionStart": PIN,
+    "SubagentStart": PIN,
+    "claude-code/UserPromptSubmit": NOTE,
+    "BeforeAgent": NOTE,
+    "PreToolUse-Bash": COMMAND_RULE,
+    "BeforeTool-run_shell_command": COMMAND_RULE,
+    "PostToolUse": FILE_RULE,
+    "AfterTool": FILE_RULE,
+}
+
+
+@pytest.fixture(autouse=True)
+def notes(box, person):
+    (box.project / "sub").mkdir()
+    person.pin(person.save(PIN).id)
+    person.save(NOTE, description="Storage")
+    person.save(FILE_RULE, applies_to="*.py", description="Money")
+    person.save(COMMAND_RULE, commands=["git status", "echo *"], description="Manners")
+
+
+@pytest.mark.parametrize("client", ["claude-code", "codex", "gemini"])
+def test_every_captured_payload_gets_its_answer(box, client):
+    files = sorted((PAYLOADS / client).glob("*.json"))
+    assert len(files) >= 9
+    for file in files:
+        project = json.dumps(str(box.project))[1:-1]
+        payload = json.loads(file.read_text("utf-8").replace("/home/user/project", project))
+        called = payload["hook_event_name"]
+        hook = HOOKS[client].get(called)
+        event = hook.event if hook else "pre-compact"  # As if installed for the wrong event.
+        output = Chat(box, client).hook(event, **payload | {"session_id": file.stem})
+        wanted = [text for name, text in EXPECTED.items() if name in f"{client}/{file.stem}"]
+        if not wanted:
+            assert output == {}, file.name
+        elif called == "BeforeTool":
+            assert output["decision"] == "deny" and wanted[0] in output["reason"]
+        elif called == "PreToolUse":
+            said = output.pop("hookSpecificOutput")
+            assert wanted[0] in said.pop("permissionDecisionReason")
+            assert (output, said) == ({}, {"hookEventName": called, "permissionDecision": "deny"})
+        else:
+            context = context_of(output)
+            assert wanted[0] in context, file.name
+            said = {"hookEventName": called, "additionalContext": context}
+            assert output == {"hookSpecificOutput": said}
+
+
+def test_pis_own_events_do_no_harm_without_the_extension_that_translates_them(box):
+    files = sorted((PAYLOADS / "pi").glob("*.json"))
+    outputs = [Chat(box, "pi").hook("post-tool", **json.loads(f.read_bytes())) for f in files]
+    assert outputs == [{}] * 7
+
+
+def test_cursor_is_answered_in_its_own_form_even_through_claude_codes_settings(box):
+    fields = {"conversation_id": "c", "workspace_roots": [str(box.project)], "cursor_version": "3"}
+    chat = Chat(box, "claude-code", session=None, cwd=None, **fields)
+    assert PIN in chat.hook("session-start")["additional_context"]
+    recalled = chat.hook("prompt", prompt="Which database do we use?")
+    assert recalled["continue"] is True and NOTE in recalled["additional_context"]
+    held = chat.hook("pre-tool", tool_name="Shell", tool_input={"command": "git status"})
+    assert held["permission"] == "deny" and COMMAND_RULE in held["agent_message"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "matches"),
+    [
+        ("read_file", {"filePath": "a.py"}, True),
+        ("multi_replace_string_in_file", {"replacements": [{"filePath": "a.py"}]}, True),
+        ("apply_patch", {"input": "*** Begin Patch\r\n*** Update File: a.py\r\n"}, True),
+        ("read_many_files", {"include": ["sub/*.py"]}, True),
+        ("grep_search", {"path": "a.py"}, False),
+        ("mcp__notes__read", {"path": "a.py"}, False),
+    ],
+)
+def test_file_tools_are_told_from_others_where_a_client_sends_them_all(
+    box, tool, arguments, matches
+):
+    box.write("sub/b.py", "")
+    output = Chat(box, "vscode").hook("post-tool", tool_name=tool, tool_input=arguments)
+    assert (FILE_RULE in context_of(output)) == matches

@@ -1,0 +1,123 @@
+"""A hook never breaks or stalls the agent."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from carnet.hooks import responding
+from carnet.hooks.entry import Call, answer
+from carnet.hooks.events import CLIENTS, EVENTS, read_event
+from support.hooking import Chat, context_of, failure_in
+
+NOTE = "Đường dẫn → 設定 is where the ledger settings live."
+KEYS = (
+    *("cwd", "session_id", "agent_id", "prompt", "tool_name", "tool_input", "tool_response"),
+    *("command", "file_path", "workspace_roots", "hook_event_name", "error", "exit_code", "paths"),
+)
+WORDS = st.sampled_from(["Bash", "Read", "apply_patch", "a\0b", "{", "cat ~\0", "\ud800"])
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=20) | WORDS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS), inner),
+    max_leaves=6,
+)
+
+
+def payload(box, **fields):
+    return json.dumps({"session_id": "s", "cwd": str(box.project)} | fields, ensure_ascii=False)
+
+
+def patched_hook(box, patch, event):
+    script = f"from carnet.hooks import entry\n{patch}\nentry.main([{event!r}])"
+    return subprocess.Popen(
+        [sys.executable, "-c", script],
+        cwd=box.project,
+        env=box.env,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "problem"),
+    [
+        ([], "{}", "needs an event"),
+        (["promt"], "{}", "'promt'"),
+        (["prompt"], "", "no JSON object"),
+        (["prompt", "--client"], "[" * 100_000, "no JSON object"),
+    ],
+    ids=["no event", "misspelt", "empty", "deep"],
+)
+def test_wrong_use_exits_0_and_is_kept_for_doctor(box, arguments, stdin, problem):
+    done = box.run("hook", *arguments, stdin=stdin)
+    assert (done.code, done.out) == (0, "")
+    assert problem in failure_in(box).problem
+
+
+def test_an_unknown_flag_costs_no_note_whatever_the_code_page(box, person):
+    person.save(NOTE)
+    stdin, env = payload(box, prompt=NOTE), {"PYTHONIOENCODING": "cp1252", "LC_ALL": "C"}
+    done = box.run("hook", "prompt", "--new-flag", stdin=stdin, env=env)
+    assert done.code == 0 and NOTE in context_of(done.json)
+    assert "--new-flag" in failure_in(box).problem
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_input_may_come_as_powershell_pipes_it(box, person, encoding):
+    person.save(NOTE)
+    printed = answer(Call(["prompt"], box.env), payload(box, prompt=NOTE).encode(encoding))
+    assert NOTE in context_of(json.loads(printed))
+
+
+def test_bad_settings_are_named_in_the_last_failure(box):
+    box.write(box.home / "carnet" / "config.toml", "review = ")
+    assert answer(Call(["prompt", "--client=codex"], box.env), payload(box).encode()) == b""
+    failure = failure_in(box)
+    assert (failure.event, failure.client) == ("prompt", "codex")
+    assert "config.toml" in failure.problem
+
+
+def test_a_bug_is_kept_without_the_prompt(box, monkeypatch):
+    monkeypatch.setattr(responding, "calls_for_a_note", int)
+    assert answer(Call(["prompt"], box.env), payload(box, prompt="quokka").encode()) == b""
+    assert "ValueError" in failure_in(box).problem
+    assert box.files_holding("quokka") == []
+
+
+def test_a_hook_whose_input_never_ends_stops_at_its_deadline(box):
+    with patched_hook(box, "entry.DEADLINE_SECONDS = 0.1", "prompt") as hook:
+        assert (hook.wait(timeout=60), hook.stdout.read()) == (0, b"")
+    assert "stopped" in failure_in(box).problem
+
+
+def test_what_a_library_prints_stays_out_of_the_output(box, person):
+    person.save(NOTE)
+    noisy = "import os; run = entry.run_event\n"
+    noisy += "entry.run_event = lambda *given: os.write(1, b'warning') and run(*given)"
+    with patched_hook(box, noisy, "prompt") as hook:
+        printed, _ = hook.communicate(payload(box, prompt=NOTE).encode())
+    assert NOTE in context_of(json.loads(printed))
+
+
+def test_a_held_lock_stops_neither_the_brief_nor_recall(box, person):
+    person.save(NOTE)
+    with person._workspace.scopes.open("project").lock():
+        assert NOTE in Chat(box).start() and NOTE in Chat(box).prompt(NOTE)
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(EVENTS),
+    st.sampled_from(CLIENTS),
+    st.fixed_dictionaries(
+        {"tool_name": WORDS}, optional=dict.fromkeys(KEYS[:4] + KEYS[5:], VALUES)
+    ),
+)
+def test_a_payload_of_any_shape_reads_as_plain_data(event, client, fields):
+    if read := read_event(event, client, fields):
+        assert json.loads(json.dumps(vars(read))) == vars(read)
+        assert all(isinstance(each, str) for each in (read.prompt, *read.files, *read.commands))
