@@ -1,9 +1,12 @@
 """The `carnet` command. `hook` and `mcp` are routed first, since most of their cost is imports."""
 
+import os
 import sys
 
 
 def main() -> None:
+    # Search multiplies small matrices, where a pool of threads only spins.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = sys.argv[1:]
     routed = None if {"--help", "-h"}.intersection(arguments) else arguments[:1]
     if routed == ["hook"]:

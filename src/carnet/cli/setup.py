@@ -1,0 +1,241 @@
+"""`carnet setup`: from nothing to memory inside the agent, in one command."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+import click
+
+from carnet.cli.output import indented, paint, progress, say
+from carnet.cli.session import Session, with_session
+from carnet.cli.transfer import offer_imports, report_text
+from carnet.domain.errors import BadInput, CarnetError
+from carnet.system.settings import Policy, read_toml, store_settings
+
+if TYPE_CHECKING:
+    from carnet.clients.plans import Plan
+
+_CLIENTS = (
+    "claude-code",
+    "codex",
+    "gemini",
+    "cursor",
+    "vscode",
+    "opencode",
+    "pi",
+    "claude-desktop",
+    "generic",
+)
+_POLICIES = """\
+What should wait for your review?
+  all    everything that an agent saves
+  risky  only what is flagged, conflicts, or comes from the web or a tool
+  none   nothing; secrets and hidden text are still refused"""
+
+Tell = Callable[[str], None]
+
+
+@click.command()
+@click.argument(
+    "clients", metavar="[CLIENT]...", nargs=-1, type=click.Choice(_CLIENTS, case_sensitive=False)
+)
+@click.option("--yes", is_flag=True, help="Ask nothing, and take the defaults.")
+@click.option("--print", "only_print", is_flag=True, help="Only show what would change.")
+@click.option("--remove", is_flag=True, help="Take Carnet out of the clients. Your notes stay.")
+@click.option(
+    "--project", "in_project", is_flag=True, help="Write this project's settings, not your user's."
+)
+@click.option("--review", type=click.Choice(get_args(Policy)), help="The review policy.")
+@click.option("--git/--no-git", default=None, help="Whether this project's notes go into git.")
+@click.option(
+    "--ask-in-chat/--no-ask-in-chat", default=None, help="Whether a save asks you in the chat."
+)
+@click.option("--no-model", is_flag=True, help="Do not download the search model.")
+@click.option("--status-line", is_flag=True, help="Show Carnet in Claude Code's status line.")
+@with_session
+def setup(
+    session: Session,
+    clients: tuple[str, ...],
+    yes: bool,
+    only_print: bool,
+    remove: bool,
+    in_project: bool,
+    status_line: bool,
+    no_model: bool,
+    **choices: Any,
+) -> int:
+    """Put Carnet inside your agents.
+
+    Without CLIENT, it sets up each one that is installed. The clients are claude-code, codex,
+    gemini, cursor, vscode, opencode, pi, claude-desktop and generic.
+    """
+    from carnet.clients import checks, plans
+    from carnet.clients.catalog import Options, detect
+    from carnet.clients.place import Place
+
+    tell: Tell = (lambda _: None) if session.wants_json else say
+    project = session.workspace.surroundings.project
+    if in_project and not project:
+        raise BadInput("This folder is no project. Run `setup --project` from inside one.")
+    here = Place.here(project=project.root if project else None)
+    place = here if in_project else replace(here, project=None)
+    if remove:
+        planned = [
+            plans.plan_removal(name, place) for name in clients or checks.set_up_clients(place)
+        ]
+    else:
+        names = clients or [client.name for client in detect(place)] or ["generic"]
+        store = Path(session.dir).resolve() if session.dir else None
+        vault = {"CARNET_VAULT": str(Path(session.vault).resolve())} if session.vault else {}
+        options = Options(store=store, status_line=status_line, variables=vault)
+        planned = [plans.plan(name, place, options) for name in names]
+    result: dict[str, Any] = {"clients": list(map(_as_json, planned)), "applied": not only_print}
+    tell(
+        "\n".join(_overview(plan, in_full=only_print) for plan in planned)
+        or "No client has Carnet."
+    )
+    if only_print:
+        session.show(result, _steps(planned))
+        return 0
+    if choices["review"]:
+        session.actor.require_person("choose the review policy")
+    if any(plan.changes for plan in planned):
+        _agree(session, planned, yes=yes)
+    for plan in planned:
+        plans.apply(plan)
+    if remove:
+        session.show(result, "Your notes and settings stay. `carnet where` shows where they are.")
+        return 0
+    asks = session.can_ask and not yes
+    _choose(session, asks=asks, **choices)
+    result["model"] = not no_model and _fetch_model(session, tell)
+    if asks:
+        _offer_key_file(session)
+    _offer_import(session, tell, asks=asks)
+    result["checks"] = trips = [checks.round_trip(plan.client.name, here) for plan in planned]
+    lines = [paint(trip.message, "green" if trip.level == "ok" else "red") for trip in trips]
+    session.show(
+        result,
+        "\n".join(
+            [
+                "",
+                *lines,
+                _steps(
+                    planned, last="Restart your agent. What it saves will show in: carnet review"
+                ),
+            ]
+        ),
+    )
+    return 0 if all(trip.level == "ok" for trip in trips) else 1
+
+
+def _overview(plan: "Plan", *, in_full: bool) -> str:
+    lines = [paint(plan.client.title, "bold") + ("" if plan.changes else ": no file to change")]
+    for change in plan.changes:
+        verb = "create" if change.before is None else "delete" if change.after is None else "change"
+        lines.append(indented(change.diff()) if in_full else f"  {verb} {change.path}")
+    return "\n".join(lines)
+
+
+def _agree(session: Session, planned: list["Plan"], *, yes: bool) -> None:
+    if yes or not session.can_ask:
+        session.confirm("Change these files?", yes=yes)
+        return
+    answers = click.Choice(["y", "n", "show"], case_sensitive=False)
+    while (answer := click.prompt("Change these files?", default="y", type=answers)) == "show":
+        say("\n".join(_overview(plan, in_full=True) for plan in planned))
+    if answer == "n":
+        raise click.Abort
+
+
+def _choose(
+    session: Session,
+    *,
+    asks: bool,
+    review: Policy | None,
+    git: bool | None,
+    ask_in_chat: bool | None,
+) -> None:
+    """Record the choices. A second run keeps what was chosen before."""
+    from carnet.core.preferences import choose_policy, keep_notes_in_git
+
+    workspace = session.workspace
+    config_file, project = workspace.surroundings.home.config_file, workspace.surroundings.project
+    chosen = read_toml(config_file)
+    if asks and not review:
+        say(f"\n{_POLICIES}")
+        review = click.prompt(
+            "Policy",
+            default=chosen.get("review", "all"),
+            type=click.Choice(get_args(Policy)),
+            show_choices=False,
+        )
+    if review:
+        choose_policy(workspace, review)
+    if ask_in_chat is None:
+        ask_in_chat = workspace.settings.ask_in_chat if "ask_in_chat" in chosen else True
+        if asks:
+            ask_in_chat = click.confirm(
+                "Ask you in the chat when an agent saves, where the client can?", ask_in_chat
+            )
+    store_settings(config_file, ask_in_chat=ask_in_chat)
+    if git is None and asks and project and project.layout.repository:
+        shared = not (project.layout.folder / ".gitignore").exists()
+        git = click.confirm("Let this project's notes go into git, for your team?", shared)
+    if git is not None:
+        keep_notes_in_git(workspace, git)
+
+
+def _fetch_model(session: Session, tell: Tell) -> bool:
+    if not session.carnet.model_problem():
+        return True
+    tell("\nDownloading the search model, once.")
+    try:
+        with progress("Downloading", in_bytes=True) as report:
+            session.carnet.install_model(progress=report)
+    except CarnetError as error:
+        tell(
+            paint(f"{error}\nUntil `carnet model install` succeeds, search is by words.", "yellow")
+        )
+        return False
+    return True
+
+
+def _offer_key_file(session: Session) -> None:
+    from carnet.core.preferences import uses_vault
+    from carnet.core.vaults import write_key_file
+
+    workspace = session.workspace
+    if workspace.settings.key_file or not uses_vault(workspace):
+        return
+    path = workspace.surroundings.home.data / "vault-key.txt"
+    say(
+        f"\nHooks never ask for a passphrase. They can open the vault with a key file, as can "
+        f"whoever else reads it: {path}"
+    )
+    if click.confirm("Write that key file?", False):
+        write_key_file(workspace, path)
+        store_settings(workspace.surroundings.home.config_file, key_file=str(path))
+
+
+def _offer_import(session: Session, tell: Tell, *, asks: bool) -> None:
+    found = session.carnet.importable() if session.workspace.surroundings.project else []
+    if found and not asks:
+        tell(f"\nFound {', '.join(each.label for each in found)}. To bring that in: carnet import")
+    elif found and (paths := offer_imports(session, take_all=False)):
+        try:
+            with progress("Importing") as report:
+                tell(report_text(session.carnet.import_files(paths, progress=report)))
+        except CarnetError as error:
+            tell(paint(str(error), "yellow"))
+
+
+def _steps(planned: list["Plan"], *, last: str | None = None) -> str:
+    steps = [*(step for plan in planned for step in plan.steps), *filter(None, [last])]
+    return "\n".join(["", "Left for you:", *(f"  - {step}" for step in steps)]) if steps else ""
+
+
+def _as_json(plan: "Plan") -> dict[str, object]:
+    files = [{"path": str(change.path), "diff": change.diff()} for change in plan.changes]
+    return {"client": plan.client.name, "files": files, "steps": plan.steps}

@@ -1,0 +1,55 @@
+"""`carnet setup` and `doctor --client`, in a scratch home."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+THEIRS = '{\n  // Another tool.\n  "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "other"}]}]}\n}\n'
+
+
+@pytest.fixture(autouse=True)
+def _no_client_on_the_path(box):
+    box.env["PATH"] = os.path.dirname(shutil.which("git"))  # noqa: PTH120
+
+
+def test_setup_twice_then_removal_leaves_the_settings_as_they_were(box):
+    """F25 and F26"""
+    settings = box.write(box.home / ".gemini/settings.json", THEIRS)
+    printed = box.run("setup", "--print").out
+    assert ("hook prompt --client gemini" in printed, settings.read_text(encoding="utf-8")) == (
+        True,
+        THEIRS,
+    )
+    first = box.json("setup", "--yes", "--no-model")
+    assert [(each["client"], len(each["files"])) for each in first["clients"]] == [("gemini", 1)]
+    assert [check["level"] for check in first["checks"]] == ["ok"]
+    assert box.json("setup", "gemini", "--yes", "--no-model")["clients"][0]["files"] == []
+    assert not box.store.exists()
+    box.json("setup", "--remove", "--yes")
+    assert settings.read_text(encoding="utf-8") == THEIRS
+
+
+def test_setup_records_choices_and_names_the_approval_that_it_cannot_give(box, person):
+    done = box.run("setup", "codex", "--yes", "--no-model", "--review", "risky", "--no-git")
+    assert "approve Carnet's hooks" in done.out
+    assert person.where().policy == "risky"
+    assert "ask_in_chat = true" in (box.home / "carnet/config.toml").read_text(encoding="utf-8")
+    person.save("A note that stays out of git.")
+    assert box.git("status", "--porcelain") == ""
+
+
+def test_setup_changes_nothing_without_consent_or_for_an_agent_that_loosens_the_policy(box):
+    assert "--yes" in box.run("setup", "claude-code").err
+    assert box.run("setup", "claude-code", "--yes", "--review", "none", person=False).code == 1
+    assert list(box.home.iterdir()) == []
+
+
+def test_doctor_finds_a_server_that_cannot_start_and_the_last_hook_failure(box):
+    entry = {"mcpServers": {"carnet": {"command": str(box.root / "moved/carnet"), "args": ["mcp"]}}}
+    box.write(box.home / ".cursor/mcp.json", json.dumps(entry))
+    box.run("hook", "prompt", "--no-such-flag")
+    done = box.run("doctor", "--client")
+    assert done.code == 1
+    assert all(said in done.out for said in ("cannot start", "lacks hooks", "last hook to fail"))
