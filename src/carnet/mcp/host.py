@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carnet.domain.actor import Actor
+from carnet.domain.errors import CarnetError
 
 if TYPE_CHECKING:
     from carnet.core.carnet import Carnet
@@ -40,6 +41,7 @@ class Host:
     def workspace(self, roots: Sequence[Path]) -> "Workspace":
         from carnet.core.indexing import keep_fresh
         from carnet.core.opening import open_workspace
+        from carnet.core.sharing import sync
         from carnet.hooks.answering import Door
         from carnet.hooks.responding import PATIENCE
 
@@ -56,13 +58,15 @@ class Host:
                 )
                 self.close()
                 self._opened, self._stop = (start, workspace), threading.Event()
-                threading.Thread(
-                    target=keep_fresh, args=(workspace, self._stop), daemon=True
-                ).start()
                 project = workspace.surroundings.project
                 folder = project.root if project and self._dir else start
                 with suppress(OSError):  # Then hooks do their own work.
                     self._door = Door(workspace, folder=folder, vault=self._vault)
+                with suppress(CarnetError):  # The first call reports a refused token.
+                    sync(workspace)
+                threading.Thread(
+                    target=keep_fresh, args=(workspace, self._stop), daemon=True
+                ).start()
             return self._opened[1]
 
     def close(self) -> None:
