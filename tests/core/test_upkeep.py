@@ -152,5 +152,8 @@ async def test_the_tools_answer_the_official_client(named, box):
         unknown = await client.call_tool("carnet_feedback", {"id": "orders", "signal": "meh"})
     assert "[orders]" in about
     assert "Zebra" not in about
+    assert [(each.via, each.ids) for each in box.open().shown()] == [
+        ("about", ("backups", "orders"))
+    ]
     assert "end is proposed" in text_of(marked)
     assert unknown.is_error

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from carnet.core.carnet import Carnet
 from carnet.core.deciding import Progress
 from carnet.core.evalset import BUNDLED, Corpus, EvalSet, Row, read_set
+from carnet.core.library import Library
 from carnet.core.quality import Scores
 from carnet.core.surroundings import Surroundings
 from carnet.core.workspace import Workspace
@@ -111,7 +112,7 @@ class _Bench:
 
     def _guard(self, cases: Sequence[tuple[str, str, str]], scores: Scores) -> None:
         # A person's save, so that no case is turned away as short or as a copy of another.
-        with self._store() as (person, _):
+        with self._store(with_model=False) as (person, _):
             for number, (name, text, expected) in enumerate(cases):
                 try:
                     flags = person.save(text, id=f"case-{number}").flags
@@ -134,15 +135,16 @@ class _Bench:
             scores.add("older note named", row.name, named)
 
     @contextmanager
-    def _store(self) -> Iterator[tuple[Carnet, Carnet]]:
+    def _store(self, *, with_model: bool = True) -> Iterator[tuple[Carnet, Carnet]]:
         """An empty store in a home of its own, as a person and as an agent."""
         settings = self.caller.settings
-        library = self.caller.library  # Shared for its encoder, which is slow to load.
         with TemporaryDirectory(prefix="carnet-eval-", ignore_cleanup_errors=True) as name:
             root = Path(name).resolve()
+            # The caller's library is shared for its encoder, which is slow to load.
+            library = self.caller.library if with_model else Library(root, patience=0)
             environ = {
                 "CARNET_HOME": str(root / "home"),
-                "CARNET_MODEL": settings.model,
+                "CARNET_MODEL": settings.model if with_model else "default",
                 "CARNET_RECALL": settings.recall,
             }
             # Named outright: a search upward could find a repository around the temporary folder.

@@ -167,7 +167,7 @@ def copies_in(store: Store, snapshot: Snapshot) -> list[Copy]:
 
 
 def asks_for_approval(store: Store) -> bool:
-    """False for a store that only Carnet writes, such as a vault: all that it holds counts."""
+    """False for a store that only Carnet writes: all that it holds counts as approved."""
     return store.standing("") is not Standing.APPROVED
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from carnet.core.entities import about_for_agent
 from carnet.core.feedback import feedback_for_agent
+from carnet.mcp.memory_tools import log_shown
 from carnet.mcp.tool import Json, Reply, Tool, text
 
 if TYPE_CHECKING:
@@ -11,7 +12,11 @@ if TYPE_CHECKING:
 
 
 def _about(carnet: "Carnet", given: Json) -> str:
-    return about_for_agent(carnet.about(given["name"]))
+    about = carnet.about(given["name"])
+    reply = about_for_agent(about)
+    if shown := [note for note in about.memories if f"\n- [{note.reference}]" in reply]:
+        log_shown(carnet, shown, "about", reply)
+    return reply
 
 
 def _feedback(carnet: "Carnet", given: Json) -> Reply:
