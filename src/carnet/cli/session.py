@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -99,7 +100,10 @@ class Session:
             click.confirm(question, abort=True)
 
     def close(self) -> None:
-        if "carnet" in vars(self):
+        if self.json_stream:
+            with suppress(OSError):  # Its reader has gone.
+                self.json_stream.close()
+        if "workspace" in vars(self):
             self.carnet.close()
 
 

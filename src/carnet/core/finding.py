@@ -1,5 +1,6 @@
 """Asking the search index, so that no answer rests on a stale note or a damaged index."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from carnet.search.ranking import Source
 
 _NEWEST_FIRST = 8  # How many notes of a large backlog are embedded before an answer.
+_STEP = 4
+_SECONDS_A_NOTE = 0.025
 _NEIGHBOURS = 5
 _ORDER = ("conflict", "duplicate", "related")
 
@@ -107,7 +110,12 @@ def _source(
 
     index, entries = book.catalog.index(), book.catalog.entries
     if encoder and (backlog := index.backlog(encoder)):
-        index.embed(encoder, backlog if backlog <= workspace.library.patience else _NEWEST_FIRST)
+        patience = workspace.library.patience
+        # Long notes take ten times as long as short ones, so the time is bounded too.
+        deadline = time.thread_time() + patience * _SECONDS_A_NOTE
+        for _ in range(0, backlog if backlog <= patience else _NEWEST_FIRST, _STEP):
+            if not index.embed(encoder, _STEP) or time.thread_time() > deadline:
+                break
     return Source(
         index, lambda key: (entry := entries.get(key)) is not None and wanted(book, entry)
     )
