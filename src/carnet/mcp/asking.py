@@ -59,7 +59,7 @@ class Asker:
         overdue = (ANSWER_SECONDS < now - each.at < PAUSE_SECONDS for each in self._open.values())
         if not reply.proposal or now < self._silent_until or any(overdue):
             return None
-        with suppress(CarnetError, OSError):  # The proposal is safe in the queue either way.
+        with suppress(Exception):  # The save has worked, and the agent must hear so.
             if question := question_about(workspace, reply.proposal):
                 asked = Asked(os.urandom(16).hex(), workspace, question, reply, now)
                 self._open = dict([*self._open.items(), (asked.state, asked)][-_MOST_OPEN:])
@@ -82,7 +82,7 @@ class Asker:
         name = reference(asked.question.item.scope, asked.question.item.id)
         try:
             outcome = settle(asked.workspace, asked.question, decision)
-        except (CarnetError, OSError) as error:
+        except Exception as error:  # Whatever failed, the call must be answered.
             return Reply(f"The user's answer about [{name}] had no effect. Tell them: {error}")
         if decision == "reject":
             return Reply(f"The user rejected your proposal for [{name}]. Do not repeat it.")
