@@ -28,6 +28,8 @@ _SESSION = f"""
     SET lock_timeout = '{WAIT_SECONDS}s';
     SET default_transaction_isolation = 'read committed';
     SET jit = off;
+    SELECT set_config('search_path', extnamespace::regnamespace::text, false)
+    FROM pg_extension WHERE extname = 'vector';
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'
 """
