@@ -35,7 +35,7 @@ def run_until(step, operation, root, environ):
     workspace = open_workspace(Actor.person("cli"), cwd=root / "project", environ=environ)
     workspace.book(
         "project"
-    ).catalog.index()  # Caches belong to a path, so each copy makes its own.
+    ).catalog.index()  # Each copy needs caches of its own.
     sys.addaudithook(die)
     OPERATIONS[operation](workspace)
 

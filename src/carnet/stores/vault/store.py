@@ -29,6 +29,8 @@ class VaultStore:
     Approvals are kept inside, so they travel with the file.
     """
 
+    is_encrypted = True
+
     def __init__(
         self,
         path: Path,
