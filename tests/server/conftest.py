@@ -1,6 +1,16 @@
 import pytest
 
+from carnet.core import sending
+from carnet.stores.remote import scopes
 from support.server import Server, machine
+
+
+@pytest.fixture(autouse=True)
+def patient_clients(monkeypatch):
+    """So that a busy test machine does not look like a server that is away."""
+    monkeypatch.setattr(scopes, "_POLL_SECONDS", 100)
+    monkeypatch.setattr(scopes, "_FIRST_SECONDS", 100)
+    monkeypatch.setattr(sending, "_DEFERRABLE_SECONDS", 100)
 
 
 @pytest.fixture

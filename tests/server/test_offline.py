@@ -1,13 +1,16 @@
 """What a client does while its server is away, and when it comes back."""
 
+import errno
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from carnet.core import sending
 from carnet.core.sharing import server_findings
-from carnet.domain.errors import StoreError
+from carnet.domain.errors import Refused, StoreError
 from carnet.server import receipts
+from carnet.stores.folder.shelves import Shelves
 from carnet.stores.remote import link, scopes
 from carnet.stores.remote.wire import Unreachable
 from support.sandbox import AGENT, ids
@@ -96,19 +99,41 @@ def test_a_hook_opens_no_connection(desk, monkeypatch):
     assert [item.text for item in synced(desk).review()] == [DEPLOYS]
 
 
-def test_a_server_that_never_answers_is_waited_for_once(desk, server, monkeypatch):
-    monkeypatch.setattr(scopes, "_POLL_SECONDS", 0.05)
+def test_a_server_that_never_answers_counts_as_away(desk, server, monkeypatch):
+    monkeypatch.setattr(scopes, "_FIRST_SECONDS", 0.05)
+    monkeypatch.setattr(sending, "_DEFERRABLE_SECONDS", 0.05)
     server.stop()
     with socket.create_server(("127.0.0.1", server.port)):
         person = desk.open()
         assert "timed out" in person.sync()[0]
-        assert "just timed out" in person.save(DEPLOYS).notice
+        assert "timed out" in person.save(DEPLOYS).notice
+
+
+def test_a_commit_cut_short_on_the_server_is_neither_doubled_nor_missed(desk, laptop, monkeypatch):
+    person = synced(desk)
+    person.save("We keep all order data in Postgres.", id="db")
+    agent, steps = synced(laptop, AGENT), Shelves.steps
+
+    def crashing(self, batch):
+        for path, data in steps(self, batch):
+            if "receipts" in path.name:
+                monkeypatch.setattr(Shelves, "steps", steps)
+                raise OSError(errno.EIO, "The disk is gone")
+            yield path, data
+
+    monkeypatch.setattr(Shelves, "steps", crashing)
+    with pytest.raises(Refused, match="is taken"):
+        person.save(DEPLOYS, id="deploys")
+    agent.sync()
+    assert sorted(ids(agent.list())) == ["db", "deploys"]
 
 
 def test_a_revoked_token_is_an_error_and_loses_no_kept_write(laptop, server, desk):
     laptop.open(AGENT, online=False).save(DEPLOYS)
     server.revoke("laptop")
-    with pytest.raises(StoreError, match="revoked"):
-        synced(laptop, AGENT)
+    agent = laptop.open(AGENT)
+    for attempt in (agent.sync, agent.list):
+        with pytest.raises(StoreError, match="revoked"):
+            attempt()
     synced(laptop, AGENT, env={"CARNET_TOKEN": server.token("laptop")})
     assert [item.text for item in synced(desk).review()] == [DEPLOYS]

@@ -10,7 +10,7 @@ from carnet.core.handoffs import leave_automatic
 from carnet.core.writing import Change
 from carnet.domain.errors import NotFound, PersonRequired, Refused, Stale
 from carnet.domain.handoff import Activity
-from carnet.server import news
+from carnet.server import news, served
 from carnet.system.settings import Settings
 from support.sandbox import AGENT, ids
 from support.server import SHOP, backend, synced
@@ -109,7 +109,7 @@ def test_a_repository_can_tighten_the_servers_policy(server, laptop):
 def test_an_agents_mirror_holds_nothing_that_its_tools_would_not_give(desk, laptop, join):
     reviewer, other = synced(desk), synced(join("other"), AGENT)
     reviewer.save(POSTGRES, id="db", source_file=desk.write("chat.txt", "raw transcript"))
-    reviewer.feedback("db", "stale", "a private remark")
+    reviewer.feedback("db", "stale", note="a private remark")
     reviewer.snapshot("a private label")
     other.save("Zebras guard the release branch on Fridays.")
     rejected = other.save("Okapis approve every migration by hand.")
@@ -158,11 +158,12 @@ def _reach(box):
 
 
 def test_a_sync_sends_only_what_has_changed_however_far_behind(desk, laptop, monkeypatch):
+    monkeypatch.setattr(served, "_KEPT_COMMITS", 2)
     reviewer = synced(desk)
     for number in range(5):
         reviewer.save(f"Service {number} listens on port 80{number}0.", id=f"s{number}")
     agent = synced(laptop, AGENT)
-    for turn in range(70):  # More commits than the feed keeps.
+    for turn in range(4):  # More commits than the feed keeps.
         (reviewer.unpin if turn % 2 else reviewer.pin)("s1")
     reviewer.move("s2", "host")
     sent, read = [], news.Reader._read
@@ -210,6 +211,13 @@ def test_a_project_without_a_remote_stays_local(join, server):
     person.save("I like short commit subjects.", scope="global")
     assert (box.store / "memories" / "db.md").exists()
     assert server.service.backend.names() == ["server", "user:desk/global"]
+
+
+def test_a_vault_stays_local(desk, server):
+    options = {"vault": "notes.age", "env": {"CARNET_PASSPHRASE": "correct horse battery"}}
+    synced(desk, **options).save(POSTGRES)
+    assert server.service.backend.names() == ["server"]
+    assert not desk.files_holding("order data")
 
 
 def test_prompts_stay_on_the_machine(desk, laptop, server):

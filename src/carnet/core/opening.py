@@ -53,7 +53,7 @@ def open_workspace(
         agent_shell=agent_shell,
         ask_passphrase=ask_passphrase,
     )
-    scopes: Scopes = LocalScopes(
+    local = LocalScopes(
         home,
         surroundings.settings,
         project,
@@ -61,15 +61,12 @@ def open_workspace(
         vault=start / Path(vault).expanduser() if vault else None,
         ask_passphrase=ask_passphrase,
     )
-    if surroundings.settings.url:
-        scopes = _on_server(scopes, surroundings, actor, keep_project=bool(vault), online=online)
+    scopes = _on_server(local, surroundings, actor, online) if surroundings.settings.url else local
     library = Library(home.models, patience=patience)
     return Workspace(actor, scopes, library, surroundings, parse_scope(scope) if scope else None)
 
 
-def _on_server(
-    local: Scopes, here: Surroundings, actor: Actor, *, keep_project: bool, online: bool
-) -> Scopes:
+def _on_server(local: LocalScopes, here: Surroundings, actor: Actor, online: bool) -> Scopes:
     from carnet.stores.remote.credentials import Credentials, file_that_sets, server_url
     from carnet.stores.remote.link import Link
     from carnet.stores.remote.scopes import RemoteScopes
@@ -90,5 +87,4 @@ def _on_server(
         Credentials(here.home, url, here.environ, for_person=actor.is_person),
         actor=actor,
         cache=here.home.cache,
-        keep_project=keep_project,
     )

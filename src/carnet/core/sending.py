@@ -20,7 +20,7 @@ from carnet.stores.remote.scopes import RemoteScopes
 from carnet.stores.remote.wire import Delivery, Forbidden, Receipt, Unreachable
 from carnet.system.settings import Policy, read_toml, repository_policy, strictest
 
-_DEFERRABLE_SECONDS, _OTHER_SECONDS = 15, 90
+_DEFERRABLE_SECONDS, _OTHER_SECONDS = 10, 90
 _LEFT_FOR_LATER = "It is kept on this machine, and is delivered when the server is back."
 
 

@@ -52,7 +52,7 @@ class Sharing(Operations):
         books = replace(workspace, scopes=remote.local).books()
         shared = [book for book in books if remote.is_shared(book.scope)]
         if books and not shared:
-            raise BadInput("This project has no git remote to name it by, so its notes stay here.")
+            raise BadInput("Vaults, and projects without a git remote, stay on this machine.")
         batch = f"import-{random_token(6)}"
         reports = [
             report for book in shared for report in _push(workspace, remote, book, batch, progress)
@@ -167,14 +167,16 @@ def server_findings(workspace: Workspace) -> Iterator["Finding"]:
 def _catch_up(workspace: Workspace, remote: "RemoteScopes") -> list[str]:
     from carnet.core.sending import deliver_outbox, scrub_mirrors
 
-    notices = [
-        f"The server turned down a write made offline: {why} See {remote.outbox.returned}."
-        for why in deliver_outbox(remote, workspace.actor)
-    ]
     names = set(remote.shared_nearby())
     # Purges must also reach the mirrors of projects that nobody has open.
     marker = remote.credentials.folder / "synced"
     overdue = not marker.exists() or time.time() - marker.stat().st_mtime > _OTHER_MIRRORS_SECONDS
+    if remote.outbox.counts()[0]:
+        remote.pull(names)  # A poll gives up on a silent server much sooner than a write does.
+    notices = [
+        f"The server turned down a write made offline: {why} See {remote.outbox.returned}."
+        for why in deliver_outbox(remote, workspace.actor)
+    ]
     remote.pull(names.union(remote.mirrored()) if overdue else names)
     scrub_mirrors(workspace, remote)
     if overdue:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from carnet.domain.errors import BadInput
 from carnet.server.receipts import OWN_PREFIX
-from carnet.server.served import FEED
+from carnet.server.served import FEED, FINISHED
 from carnet.server.tokens import RESERVED_STORE
 from carnet.stores.backend import Backend, FolderBackend
+from carnet.stores.postgres.backend import PostgresBackend
 from carnet.stores.protocol import Batch, Shelf, Store
 from carnet.stores.remote.wire import SHARED_LOGS
 
@@ -25,10 +26,6 @@ def open_backend(place: str) -> Backend:
         return FolderBackend(Path(place).expanduser().absolute())
     if not place.startswith(("postgresql://", "postgres://")):
         raise BadInput("A database's URL looks like postgresql://USER@HOST/NAME.")
-    try:
-        from carnet.stores.postgres.backend import PostgresBackend
-    except ImportError:
-        raise BadInput("PostgreSQL needs an extra. Install Carnet as carnet[postgres].") from None
     return PostgresBackend(place)
 
 
@@ -60,7 +57,7 @@ def copy_data(source: Backend, target: Backend, progress: Callable[[int, int], N
 def _copy(source: Store, target: Store) -> int:
     with source.lock():
         # Stamps differ between backends, so the feed is begun anew and mirrors compare all.
-        places = sorted(_places(source) - {(Shelf.STATE, FEED)})
+        places = sorted(_places(source) - {(Shelf.STATE, FEED), (Shelf.STATE, FINISHED)})
         for start in range(0, len(places), _AT_ONCE):
             some = places[start : start + _AT_ONCE]
             _commit(target, Batch({place: source.read(*place) for place in some}))

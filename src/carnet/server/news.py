@@ -8,7 +8,7 @@ from carnet.domain.codec import dumps, loads
 from carnet.domain.errors import Malformed
 from carnet.domain.memory import Memory
 from carnet.domain.proposal import Proposal
-from carnet.server.served import ServedStore, is_own
+from carnet.server.served import Commit, Feed, ServedStore, is_own
 from carnet.stores.protocol import Log, Shelf
 from carnet.stores.remote.wire import AGENT_SHELVES, SHARED_LOGS, WITHHELD, Document, Logged, News
 
@@ -27,34 +27,40 @@ class Reader:
 
     def news(self, mark: str) -> News | None:
         """None if the mark still holds."""
-        store = self._store
-        feed = store.feed()
-        if feed and feed.mark == mark:
-            return None
-        if not feed and not store.exists():
+        feed = self._store.finished_feed()
+        if feed and (commits := feed.since(mark)) is not None:
+            return self._changes(feed, commits)
+        if not self._store.exists():
             return News(self._scope, complete=True)
-        with store.lock():  # Now every commit in the feed is finished, and no other has begun.
-            feed = store.settled_feed()
+        with self._store.lock():  # So that the logs hold exactly the commits of the feed.
+            feed = self._store.settled_feed()
             commits = feed.since(mark)
-            if commits is None:
-                entries = [Logged(log, entry) for log in self._logs for entry in store.log(log)]
-        if commits is None:
-            documents = tuple(
-                Document(shelf, key, self._stamp(feed.origin, shelf, stamp))
-                for shelf in self._shelves
-                for key, stamp in store.stamps(shelf).items()
-            )
-        else:
-            entries = [each for commit in commits for each in commit.entries]
-            changed = dict.fromkeys(each for commit in commits for each in commit.documents)
-            visible = [each for each in changed if each.shelf in self._shelves]
-            documents = tuple(self._documents(feed.origin, visible, list_the_rest=True))
-        shown = tuple(self._entry(each) for each in entries if each.log in self._logs)
-        return News(self._scope, feed.mark, feed.epoch, commits is None, documents, shown)
+            logs = self._logs if commits is None else ()
+            entries = [Logged(log, entry) for log in logs for entry in self._store.log(log)]
+        if commits is not None:
+            return self._changes(feed, commits)
+        documents = tuple(
+            Document(shelf, key, self._stamp(feed.origin, shelf, stamp))
+            for shelf in self._shelves
+            for key, stamp in self._store.stamps(shelf).items()
+        )
+        return News(self._scope, feed.mark, feed.epoch, True, documents, self._shown(entries))
 
     def fetch(self, wanted: Iterable[Document]) -> tuple[Document, ...]:
         feed = self._store.feed()
         return tuple(self._documents(feed.origin if feed else "", wanted, list_the_rest=False))
+
+    def _changes(self, feed: Feed, commits: tuple[Commit, ...]) -> News | None:
+        if not commits:
+            return None
+        changed = dict.fromkeys(each for commit in commits for each in commit.documents)
+        visible = (each for each in changed if each.shelf in self._shelves)
+        documents = tuple(self._documents(feed.origin, visible, list_the_rest=True))
+        entries = self._shown(each for commit in commits for each in commit.entries)
+        return News(self._scope, feed.mark, feed.epoch, False, documents, entries)
+
+    def _shown(self, entries: Iterable[Logged]) -> tuple[Logged, ...]:
+        return tuple(self._entry(each) for each in entries if each.log in self._logs)
 
     def _documents(
         self, origin: str, wanted: Iterable[Document], *, list_the_rest: bool

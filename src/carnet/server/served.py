@@ -13,7 +13,7 @@ from carnet.server.receipts import OWN_PREFIX, without_results
 from carnet.stores.protocol import Batch, Shelf, Store
 from carnet.stores.remote.wire import SHARED_LOGS, Document, Forbidden, Logged, Unreachable
 
-FEED = f"{OWN_PREFIX}feed"
+FEED, FINISHED = f"{OWN_PREFIX}feed", f"{OWN_PREFIX}finished"
 
 _KEPT_COMMITS = 64
 _MOST_LISTED = 20
@@ -71,16 +71,26 @@ class ServedStore:
 
     def commit(self, batch: Batch) -> None:
         # The feed goes first: after a crash it may name too much, but never too little.
-        noted = {(Shelf.STATE, FEED): dumps(_after(self.feed(), batch))}
+        feed = _after(self.feed(), batch)
+        first = {(Shelf.STATE, FEED): dumps(feed)}
+        last = {(Shelf.STATE, FINISHED): feed.mark.encode()}
         with discreetly():
             scrubbed = without_results(self._store, batch) if batch.erase else {}
-            self._store.commit(replace(batch, documents=noted | batch.documents | scrubbed))
+            self._store.commit(replace(batch, documents=first | batch.documents | scrubbed | last))
 
     def feed(self) -> Feed | None:
         try:
             return loads(Feed, self.read(Shelf.STATE, FEED) or b"")
         except Malformed:
             return None
+
+    def finished_feed(self) -> Feed | None:
+        """Without the lock: the feed, less a commit that is still being written."""
+        finished, feed = self.read(Shelf.STATE, FINISHED) or b"", self.feed()
+        later = feed.since(finished.decode(errors="replace")) if feed else None
+        if feed is None or later is None:
+            return None
+        return replace(feed, commits=feed.commits[: len(feed.commits) - len(later)])
 
     def settled_feed(self) -> Feed:
         """Under the lock: the feed, begun anew if the store was filled by other means."""

@@ -17,7 +17,6 @@ _T = TypeVar("_T")
 
 _CONNECT_SECONDS = 2
 _PAUSES = (0.1, 0.5)  # Before each repeat of a request that was cut off or turned away as busy.
-_SILENCE_SECONDS = 5  # After a time-out, how long further requests fail without waiting again.
 _BUSY = (408, 429, 500, 502, 503, 504)
 
 
@@ -37,7 +36,6 @@ class _Interrupted(Unreachable):
 class Link:
     def __init__(self, url: str, *, online: bool = True) -> None:
         self.url, self.online = url, online
-        self._silent_until = 0.0
 
     def ask(
         self, route: str, body: object, kind: type[_T], sender: Sender, token: str, *, wait: float
@@ -47,8 +45,8 @@ class Link:
         Raises:
             Unreachable: No answer came. The request may have been carried out.
         """
-        if not self.online or time.monotonic() < self._silent_until:
-            raise self._unreachable("it has just timed out" if self.online else "no time to wait")
+        if not self.online:
+            raise self._unreachable("a hook does not wait for it")
         headers = {
             "Authorization": f"Bearer {token}" if token else "",
             "Content-Type": "application/json",
@@ -80,7 +78,6 @@ class Link:
                 response = connection.getresponse()
                 return response.status, response.read()
         except TimeoutError:
-            self._silent_until = time.monotonic() + _SILENCE_SECONDS
             raise self._unreachable("it timed out") from None
         except (ConnectionResetError, ConnectionAbortedError, HTTPException):
             raise self._unreachable("the connection broke", _Interrupted) from None

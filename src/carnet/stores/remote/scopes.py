@@ -11,21 +11,21 @@ from typing import TypeVar
 
 from carnet.domain.actor import Actor
 from carnet.domain.errors import ReadOnly, StoreError
-from carnet.domain.scope import GLOBAL, HOST, PROJECT
+from carnet.domain.scope import HOST, NEARBY, PROJECT
 from carnet.stores.folder.store import explained
 from carnet.stores.protocol import Store
 from carnet.stores.remote.credentials import Credentials
 from carnet.stores.remote.link import Link, Sender
 from carnet.stores.remote.mirror import NAME_FILE, Mirror
 from carnet.stores.remote.outbox import Outbox
-from carnet.stores.remote.wire import Bulletin, News, Parcel, Poll, Role, Unreachable
-from carnet.stores.scopes import Scopes
+from carnet.stores.remote.wire import Bulletin, News, Parcel, Poll, Role, Unauthorized, Unreachable
+from carnet.stores.scopes import LocalScopes
 from carnet.system.files import read_file
 
 _T = TypeVar("_T")
 
 _NO_REMOTE = "project:local/"  # How the name of a project without a git remote begins.
-_POLL_SECONDS, _FETCH_SECONDS = 3, 30
+_POLL_SECONDS, _FIRST_SECONDS, _FETCH_SECONDS = 3, 10, 30
 _FRESH_SECONDS = 3
 _FETCHED_AT_ONCE = 2000
 _ATTEMPTS = 5
@@ -36,27 +36,25 @@ class RemoteScopes:
 
     def __init__(
         self,
-        local: Scopes,
+        local: LocalScopes,
         link: Link,
         credentials: Credentials,
         *,
         actor: Actor,
         cache: Path,
-        keep_project: bool = False,
     ) -> None:
         self.local, self.link, self.credentials = local, link, credentials
         self.outbox = Outbox(credentials)
         self.forbidden: set[str] = set()
         self._actor, self._cache = actor, cache
         self._role: Role = "reviewer" if credentials.acting(actor).is_person else "agent"
-        self._has_project = PROJECT in local.nearby()
-        self._keep_project = keep_project or not self._has_project
+        self._refusal: str | None = None
         self._mirrors: dict[str, Mirror] = {}
         self._asked_at: dict[str | None, float] = {}
         self._mutex = threading.Lock()
 
     def nearby(self) -> list[str]:
-        return [*([PROJECT] if self._has_project else []), HOST, GLOBAL]
+        return [scope for scope in self.local.nearby() if scope in NEARBY]
 
     def everywhere(self) -> list[str]:
         self._freshen(None)
@@ -70,8 +68,10 @@ class RemoteScopes:
     def open(self, scope: str) -> Store:
         if self._is_local(scope):
             return self.local.open(scope)
-        if scope not in (PROJECT, HOST, GLOBAL):
+        if scope not in NEARBY:
             self._freshen(scope)
+        if self._refusal:  # Or a live process would go on as if all were well.
+            raise Unauthorized(self._refusal)
         return self.mirror(self.full_name(scope))
 
     def close(self) -> None:
@@ -111,17 +111,24 @@ class RemoteScopes:
         project = self.full_name(PROJECT) if self.is_shared(PROJECT) else ""
         return Sender(self.credentials.acting(actor).name, project, self.full_name(HOST))
 
-    def ask(self, route: str, body: object, kind: type[_T], *, wait: float = _POLL_SECONDS) -> _T:
+    def ask(self, route: str, body: object, kind: type[_T], *, wait: float = _FIRST_SECONDS) -> _T:
         """A request from the caller who opened these scopes."""
         sender, token = self.sender(self._actor), self.credentials.token(self._actor)
-        return self.link.ask(route, body, kind, sender, token, wait=wait)
+        try:
+            answer = self.link.ask(route, body, kind, sender, token, wait=wait)
+        except Unauthorized as error:
+            self._refusal = str(error)
+            raise
+        self._refusal = None
+        return answer
 
     def pull(self, names: Collection[str], *, everywhere: bool = False) -> None:
         """Bring mirrors up to date, in one request if little has changed."""
         for _ in range(_ATTEMPTS):
             facts = {name: self._facts(name) for name in names}
             marks = {name: known.get(self._role, "") for name, known in facts.items()}
-            wait = _FETCH_SECONDS if everywhere else _POLL_SECONDS
+            # With nothing to fall back on, it is worth waiting for a long listing.
+            wait = _POLL_SECONDS if any(marks.values()) and not everywhere else _FIRST_SECONDS
             bulletin = self.ask("poll", Poll(marks, everywhere), Bulletin, wait=wait)
             self._asked_at |= dict.fromkeys(names, time.monotonic())
             self.forbidden -= set(names)
@@ -166,5 +173,8 @@ class RemoteScopes:
             self._asked_at[name] = time.monotonic()
 
     def _is_local(self, scope: str) -> bool:
-        kept = scope == PROJECT and self._keep_project
-        return kept or self.full_name(scope).startswith(_NO_REMOTE)
+        """A project without a remote has no name to share, and a vault's notes stay encrypted."""
+        name = self.full_name(scope)
+        if name == PROJECT or name.startswith(_NO_REMOTE):
+            return True
+        return self.local.vault(scope) is not None
