@@ -161,3 +161,17 @@ def test_a_closed_pipe_ends_the_command_quietly(box, person):
                 check=False,
             )
         assert done.stderr == b""
+
+
+def test_stashpads_names_for_commands_still_work(box, person):
+    for name in ("a.py", "b.py"):
+        box.write(name, "ONE = 1\n")
+    person.save("Both files hold the constant.", id="note", cites="a.py")
+    box.write("a.py", "ONE = 2\n")
+    box.json("anchor", "note", "b.py")
+    assert [row["citation"] for row in box.json("anchors", "--changed")["results"]] == ["a.py"]
+    box.json("unanchor", "note", "a.py")
+    assert [str(each) for each in person.get("note").cites] == ["b.py"]
+    box.json("handover", "--text", "Half done: the constants.")
+    assert len(person.handoffs()) == 1
+    assert box.run("hooks", "off").code == 0

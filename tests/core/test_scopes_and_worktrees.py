@@ -220,3 +220,19 @@ def test_an_inbox_gives_no_power_and_a_committed_one_is_ignored(box, person, age
     assert ids(person.review()) == ["waits"]
     with pytest.raises(NotFound):
         agent.get("waits")
+
+
+def test_purging_a_moved_note_also_clears_what_it_left_behind(box, person, agent):
+    person.save("The marmalade service is ours.", id="jam")
+    agent.update("jam", "The marmalade service is theirs.")
+    person.move("jam", "global")
+    assert person.purge("jam").scope == "global"
+    assert box.files_holding("marmalade") == []
+
+
+def test_a_pin_whose_file_has_vanished_can_be_unpinned(box, person):
+    person.pin(person.save("Never push to main.", id="rule").id)
+    (box.store / "memories/rule.md").unlink()
+    assert list(person.brief().lost_pins) == ["rule"]
+    person.unpin("rule")
+    assert not person.brief().lost_pins

@@ -77,4 +77,6 @@ GROUPS: dict[str, dict[str, str]] = {
         "status-line": "usage",
     },
 }
-MODULES = {name: module for group in GROUPS.values() for name, module in group.items()}
+# Not shown in the help: other names for the above, which keep scripts for Stashpad working.
+ALIASES = dict.fromkeys(("anchor", "unanchor", "anchors", "handover", "hooks"), "aliases")
+MODULES = {name: module for group in (*GROUPS.values(), ALIASES) for name, module in group.items()}

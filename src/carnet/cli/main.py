@@ -20,7 +20,7 @@ class _Commands(click.Group):
     """Loads a command's module only when that command runs."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(MODULES)
+        return [name for group in GROUPS.values() for name in group]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in MODULES:
@@ -46,13 +46,17 @@ class _Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in GROUPS.items():
-            commands = ((name, self.get_command(ctx, name)) for name in names)
-            rows = [
-                (name.ljust(11), each.get_short_help_str(70)) for name, each in commands if each
-            ]
+        (title, everyday), *others = GROUPS.items()
+        commands = (self.get_command(ctx, name) for name in everyday)
+        with formatter.section(title):
+            formatter.write_dl(
+                [(str(each.name), each.get_short_help_str(70)) for each in commands if each]
+            )
+        for title, names in others:
             with formatter.section(title):
-                formatter.write_dl(rows)
+                formatter.write_text(", ".join(names))
+        formatter.write_paragraph()
+        formatter.write_text("For any of them: carnet COMMAND --help")
 
 
 @click.group(

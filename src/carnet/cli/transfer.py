@@ -24,6 +24,9 @@ _EMBED_AT_ONCE = 2000  # About fifteen seconds' work.
 @click.option("--accept", is_flag=True, help="Make the notes current without review.")
 @click.option("--dry-run", is_flag=True, help="Only show what would happen.")
 @click.option("--source-ref", metavar="TEXT", help="Record this as each note's source.")
+@click.option(
+    "--tag", "--tags", "tags", multiple=True, metavar="TAG", help="Add this tag to each note."
+)
 @click.option("--undo", metavar="BATCH", help="Take an earlier import back.")
 @click.option("--yes", is_flag=True, help="Without PATH: import all that is found, unasked.")
 @with_session
@@ -34,6 +37,7 @@ def import_files(
     accept: bool,
     dry_run: bool,
     source_ref: str | None,
+    tags: tuple[str, ...],
     undo: str | None,
     yes: bool,
 ) -> None:
@@ -59,6 +63,7 @@ def import_files(
             accept=accept,
             dry_run=dry_run,
             source_ref=source_ref,
+            tags=tags,
             progress=report_progress,
         )
     if (

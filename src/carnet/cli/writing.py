@@ -117,7 +117,7 @@ def edit(session: Session, memory_id: str, overrule: bool) -> None:
 
 
 @click.command()
-@click.argument("memory_id", metavar="[ID]", required=False)
+@click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--reason", required=True, help="Why it no longer holds.")
 @click.option(
     "--tag", "tags", multiple=True, metavar="TAG", help="Instead of ID: all with these tags."
@@ -127,7 +127,7 @@ def edit(session: Session, memory_id: str, overrule: bool) -> None:
 @with_session
 def forget(
     session: Session,
-    memory_id: str | None,
+    ids: tuple[str, ...],
     reason: str,
     tags: tuple[str, ...],
     everything: bool,
@@ -137,10 +137,10 @@ def forget(
 
     Example: carnet forget use-mysql --reason "We moved to Postgres."
     """
-    if sum(map(bool, (memory_id, tags, everything))) != 1:
+    if sum(map(bool, (ids, tags, everything))) != 1:
         raise click.UsageError("Give one of ID, --tag and --all.")
-    if memory_id:
-        outcome = session.carnet.forget(memory_id, reason=reason)
+    if ids:
+        outcome = session.carnet.forget(*ids, reason=reason)
     else:
         if everything:
             session.confirm(f"End every memory in the {session.scope or 'project'} scope?", yes=yes)

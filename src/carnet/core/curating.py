@@ -3,17 +3,18 @@
 from dataclasses import dataclass, replace
 
 from carnet.core.edit import Edit
+from carnet.core.lost_pins import mark_pins_changed
 from carnet.core.results import Outcome
 from carnet.core.screen import screen_memory
 from carnet.core.snapshots import scrub_snapshots
 from carnet.core.versions import earlier_versions
 from carnet.core.workspace import Operations, Workspace
 from carnet.core.writing import Change, write
-from carnet.domain.errors import BadInput, Refused, Stale
-from carnet.domain.ids import require_portable
+from carnet.domain.errors import BadInput, NotFound, Refused, Stale
+from carnet.domain.ids import portable_id, require_portable
 from carnet.domain.memory import BY_POLICY, Memory
-from carnet.domain.scope import PROJECT
-from carnet.stores.protocol import Shelf
+from carnet.domain.scope import PROJECT, split_reference
+from carnet.stores.protocol import Log, Shelf
 
 
 class Curating(Operations):
@@ -24,9 +25,19 @@ class Curating(Operations):
         return write(self._workspace, Pin(entry.id, pinned=True), book.scope)
 
     def unpin(self, memory_id: str) -> Outcome:
-        self._workspace.actor.require_person("unpin")
-        book, entry = self._workspace.find(memory_id)
-        return write(self._workspace, Pin(entry.id, pinned=False), book.scope)
+        """Take a memory out of the brief. For a pin whose file has vanished, stop saying so."""
+        workspace = self._workspace
+        workspace.actor.require_person("unpin")
+        try:
+            book, entry = workspace.find(memory_id)
+        except NotFound:
+            scope, name = split_reference(memory_id)
+            for book in workspace.books(scope):
+                steps = ((each.get("action"), each.get("id")) for each in book.store.log(Log.AUDIT))
+                if ("pin", name) in steps:
+                    return write(workspace, Pin(name, pinned=False), book.scope)
+            raise
+        return write(workspace, Pin(entry.id, pinned=False), book.scope)
 
     def confirm(self, memory_id: str, *, expect: str | None = None) -> Outcome:
         """Say that a memory is still true, and take new fingerprints of the code that it cites."""
@@ -78,10 +89,15 @@ class Pin(Change[Outcome]):
     pinned: bool
 
     def apply(self, edit: Edit) -> Outcome:
+        if not self.pinned and not edit.is_taken(self.id):
+            edit.audit("unpin", portable_id(self.id))
+            mark_pins_changed(edit)
+            return Outcome(self.id, "ended", edit.book.scope)
         entry = edit.unended(self.id, "pinned") if self.pinned else edit.entry(self.id)
         if entry.pinned != self.pinned:
             edit.put(replace(entry.memory, pinned=self.pinned), vouch=False)
             edit.audit("pin" if self.pinned else "unpin", self.id)
+            mark_pins_changed(edit)
         held = self.pinned and not edit.catalog.is_verified(entry)
         notice = "Agents get it once you have accepted its file: carnet review" if held else None
         return Outcome(

@@ -36,7 +36,9 @@ class Details(TypedDict, total=False):
     tags: Words | None
     valid_from: Moment | None
     expires: Moment | None  # A date, a span such as "30d", or "never".
-    cites: str | Iterable[str] | None  # "PATH", "PATH:SYMBOL" or "PATH:L1-L2".
+    cites: (
+        str | Iterable[str | Citation] | None
+    )  # "PATH[:SYMBOL|:L1-L2]", or one of its own to keep.
     applies_to: str | Iterable[str] | None  # Globs of the files that the note is a rule for.
     commands: str | Iterable[str] | None  # Patterns of the shell commands that it is a rule for.
 
@@ -58,7 +60,9 @@ def fields_from(workspace: Workspace, details: Details, scope: str) -> dict[str,
         "tags": words_of,
         "valid_from": lambda when: parse_time(when) if isinstance(when, str) else in_utc(when),
         "expires": lambda when: _deadline(when, workspace.now()),
-        "cites": lambda specs: _cited(workspace, _each(specs), scope),
+        "cites": lambda specs: _cited(
+            workspace, [specs] if isinstance(specs, str) else [*specs], scope
+        ),
         "applies_to": _each,
         "commands": _each,
     }
@@ -138,13 +142,16 @@ def _deadline(when: Moment, now: datetime) -> datetime | None:
     return None if when.strip().lower() in ("", "never") else parse_deadline(when, now)
 
 
-def _cited(workspace: Workspace, specs: tuple[str, ...], scope: str) -> tuple[Citation, ...]:
+def _cited(workspace: Workspace, given: list[str | Citation], scope: str) -> tuple[Citation, ...]:
+    kept = tuple(each for each in given if isinstance(each, Citation))
+    specs = _each(each for each in given if isinstance(each, str))
     if not specs:
-        return ()
+        return kept
     screen(
         {"cites": specs}, workspace.surroundings.known_secrets, overrule=True
     )  # Errors quote them.
     tree = workspace.surroundings.worktree
     if scope != PROJECT or not tree:
         raise BadInput("Only a note in this project's scope can cite code, from a checkout of it.")
-    return tuple(tree.cite(parse_citation(spec), cwd=workspace.surroundings.cwd) for spec in specs)
+    new = [tree.cite(parse_citation(spec), cwd=workspace.surroundings.cwd) for spec in specs]
+    return tuple({str(each): each for each in (*kept, *new)}.values())

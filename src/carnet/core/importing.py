@@ -14,6 +14,7 @@ from carnet.core.policy import draft_proposal, enact
 from carnet.core.results import ImportReport, Outcome
 from carnet.core.saving import Forget
 from carnet.core.screen import screen
+from carnet.core.selection import Words, words_of
 from carnet.core.snapshots import snapshot_before
 from carnet.core.synonyms import ChangeSynonyms
 from carnet.core.workspace import Operations, Workspace
@@ -42,6 +43,7 @@ class Importing(Operations):
         accept: bool = False,
         dry_run: bool = False,
         source_ref: str | None = None,
+        tags: Words = (),
         progress: Progress | None = None,
     ) -> ImportReport:
         """Bring in files or folders. Their notes wait for review unless a person passes `accept`.
@@ -56,6 +58,7 @@ class Importing(Operations):
             accept=accept,
             dry_run=dry_run,
             source_ref=source_ref,
+            tags=tags,
             progress=progress,
         )
 
@@ -102,6 +105,7 @@ def import_paths(
     accept: bool = False,
     dry_run: bool = False,
     source_ref: str | None = None,
+    tags: Words = (),
     progress: Progress | None = None,
 ) -> ImportReport:
     if accept:
@@ -112,6 +116,11 @@ def import_paths(
     by_scope: dict[str, list[NoteRecord]] = {workspace.target(): []}
     for record in records:
         if isinstance(record, NoteRecord):
+            if added := words_of(tags):
+                tagged = replace(
+                    record.memory, tags=tuple(dict.fromkeys((*record.memory.tags, *added)))
+                )
+                record = replace(record, memory=tagged)
             try:
                 by_scope.setdefault(workspace.target(record.scope), []).append(record)
             except BadInput as error:

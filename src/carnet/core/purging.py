@@ -27,13 +27,13 @@ class Purging(Operations):
         take_inbox(workspace)
         scope, name = split_reference(memory_id.strip())
         books = workspace.books(scope)
-        for book in books:
-            filed = book.store.stamp(Shelf.MEMORIES, name) or book.store.stamps(
-                Shelf.HISTORY, under=name or "."
-            )
-            if filed or _queued(book, name) or in_snapshots(book.store, name):
-                return replace(write(workspace, Purge(name), book.scope), notice=GIT_WARNING)
-        raise workspace.not_found(name, books)
+        # A note of this name in a wider scope is another note; leftovers anywhere are this one's.
+        filed = [book for book in books if book.store.stamp(Shelf.MEMORIES, name)]
+        traced = [book for book in books if book not in filed and _has_traces(book, name)]
+        if not filed and not traced:
+            raise workspace.not_found(name, books)
+        outcomes = [write(workspace, Purge(name), book.scope) for book in (*traced, *filed[:1])]
+        return replace(outcomes[-1], notice=GIT_WARNING)
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,19 @@ class Purge(Change[Outcome]):
 def purged_alias(memory_id: str) -> str:
     """What logs call a purged note. A generated id is made of the note's own words."""
     return "purged-" + hashlib.sha256(memory_id.encode(errors="replace")).hexdigest()[:12]
+
+
+def _has_traces(book: Book, memory_id: str) -> bool:
+    history = memory_id and book.store.stamps(Shelf.HISTORY, under=memory_id)
+    logged = (
+        entry.get("id") for entry in book.store.log(Log.AUDIT) if entry.get("action") == "move-out"
+    )
+    return bool(
+        history
+        or _queued(book, memory_id)
+        or in_snapshots(book.store, memory_id)
+        or memory_id in logged
+    )
 
 
 def _queued(book: Book, memory_id: str) -> dict[tuple[Shelf, str], Proposal]:

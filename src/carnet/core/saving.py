@@ -109,10 +109,16 @@ class Saving(Operations):
                 return self.update(f"{book.scope}/{entry.id}", text, **details)
         return self.save(text, id=id, scope=scope, supersedes=supersedes, **details)
 
-    def forget(self, memory_id: str, *, reason: str) -> Outcome:
-        """End a memory. It stays in the store, and in `history`."""
-        book, entry = self._workspace.find(memory_id)
-        return write(self._workspace, Forget((entry.id,), drafts.clean_text(reason)), book.scope)
+    def forget(self, memory_id: str, *others: str, reason: str) -> Outcome:
+        """End a memory, or several of one scope as one proposal. They stay in `history`."""
+        found = [self._workspace.find(each) for each in (memory_id, *others)]
+        scopes, ids = (
+            {book.scope for book, _ in found},
+            dict.fromkeys(entry.id for _, entry in found),
+        )
+        if len(scopes) > 1:
+            raise BadInput("These memories are in several scopes. Forget each scope's apart.")
+        return write(self._workspace, Forget(tuple(ids), drafts.clean_text(reason)), scopes.pop())
 
     def forget_all(self, *, reason: str, tags: Words | None = None) -> Outcome:
         """End every memory of one scope, or those with all of some tags, as one proposal."""
