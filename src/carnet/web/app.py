@@ -11,6 +11,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from carnet.core.carnet import Carnet
+from carnet.core.screen import GuessedSecret
 from carnet.domain.errors import CarnetError
 from carnet.web import agents, gate, health, memories, queue
 from carnet.web.gate import token_of
@@ -78,7 +79,7 @@ def review_app(
             try:
                 return await run_in_threadpool(answer, request, handler, fields)
             except CarnetError as error:
-                return _failure(request, _STATUS.get(error.reason, 400), str(error))
+                return _failure(request, _STATUS.get(error.reason, 400), error)
 
         return respond
 
@@ -130,9 +131,11 @@ def _is_scripted(request: Request) -> bool:
     return "x-carnet-script" in request.headers
 
 
-def _failure(request: Request, status: int, message: str) -> Response:
+def _failure(request: Request, status: int, problem: str | CarnetError) -> Response:
+    message = str(problem)
     if _is_scripted(request):
-        return HTMLResponse(render("notice.html", {"notice": Notice("", (message,))}), status)
+        values = {"notice": Notice("", (message,)), "overrule": isinstance(problem, GuessedSecret)}
+        return HTMLResponse(render("notice.html", values), status)
     return HTMLResponse(
         render("failure.html", {"message": message, "posted": request.method == "POST"}), status
     )

@@ -54,7 +54,7 @@ def one(visit: Visit) -> Response:
     carnet = visit.carnet
     note = carnet.get(visit["id"])
     reference = f"{note.scope}/{note.id}"
-    code = carnet.code_changes(reference) if note.citations else []
+    code = carnet.code_changes(reference, unchanged=True) if note.citations else []
     return visit.show(
         "memory.html",
         note=note,
@@ -107,7 +107,7 @@ def act(visit: Visit) -> Response:
         case "unpin":
             said, outcome = "Unpinned", carnet.unpin(reference)
         case "confirm":
-            said, outcome = "Confirmed", carnet.confirm(reference)
+            said, outcome = "Confirmed", carnet.confirm(reference, expect=note.digest)
         case "extend":
             said, outcome = "Extended", carnet.update(reference, expect=note.digest, expires="90d")
         case "merge":
@@ -115,8 +115,9 @@ def act(visit: Visit) -> Response:
             said, outcome = f"Ended {other.id} and kept", carnet.merge(reference, subject)
         case "coexist":
             other = _as_seen(visit, subject)
-            carnet.confirm(subject)
-            said, outcome = f"Confirmed {other.id} and", carnet.confirm(reference)
+            carnet.confirm(subject, expect=other.digest)
+            outcome = carnet.confirm(reference, expect=note.digest)
+            said = f"Confirmed {other.id} and"
         case _:
             raise BadInput("Choose what to do with the memory.")
     return visit.done(Notice(f"{said} {outcome.id}. {outcome.notice or ''}".strip()))

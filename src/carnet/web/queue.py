@@ -2,7 +2,6 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import replace
 
 from starlette.responses import PlainTextResponse, Response
 
@@ -111,7 +110,6 @@ def undo(visit: Visit) -> Response:
             undone.append(visit.carnet.undo(receipt))
         except CarnetError as error:
             problems.append(str(error))
-    visit.notices.keep(visit.form_key, replace(notice, receipts=()))
     if not undone:
         return visit.done(Notice("", tuple(problems)))
     what = undone[0].id if len(undone) == 1 else plural(len(undone), "decision")

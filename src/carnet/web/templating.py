@@ -10,14 +10,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
-from carnet.domain.diff import word_diff
+from carnet.domain.diff import Piece, word_diff
 from carnet.domain.errors import BadInput
 from carnet.domain.memory import EARLIEST, KINDS, SOURCE_TYPES, Memory
 from carnet.domain.scope import NEARBY
-from carnet.domain.text import plural
+from carnet.domain.text import plural, shorten
 from carnet.domain.times import format_time, parse_time
 
-_CODE = re.compile(r"`[^`\n]{1,300}`")
+_CODE = re.compile(r"`([^`\n]{1,300})`")
+_TAG_BUT_CODE = re.compile(r"<(?!/?code[ >])[^<>]*>")
+_MARKS = {"same": "{}", "removed": "<del>{}</del>", "added": "<ins>{}</ins>"}
 _SPANS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
@@ -35,27 +37,40 @@ def markdown(text: str) -> Markup:
     return Markup(_MARKDOWN.render(text))
 
 
+def preview(text: str) -> Markup:
+    """The start of a note as running text, with only its code marked."""
+    return Markup(_TAG_BUT_CODE.sub("", _MARKDOWN.render(shorten(text, 500))))
+
+
 def verbatim(text: str) -> Markup:
     """Every character that an agent would get. Rendered Markdown would hide some of them."""
-    return Markup(_CODE.sub(r"<code>\g<0></code>", str(escape(text))))
+    tick = '<span class="tick-mark">`</span>'
+    return Markup(_CODE.sub(rf"<code>{tick}\1{tick}</code>", str(escape(text))))
 
 
 def diff(old: str, new: str) -> Markup:
-    forms = {"same": "{}", "removed": "<del>{}</del>", "added": "<ins>{}</ins>"}
-    return Markup().join(Markup(forms[kind]).format(text) for kind, text in word_diff(old, new))
+    """One text, with what was removed and added marked in it."""
+    rewritten: list[Piece] = [("removed", old), ("same", "\n"), ("added", new)]
+    return _marked(_differences(old, new) or rewritten)
 
 
 def sides(old: str, new: str) -> tuple[Markup, Markup]:
     """Two texts, each whole, with the words that differ marked if they have much in common."""
-    pieces = word_diff(old, new)
-    if 3 * sum(len(text) for kind, text in pieces if kind == "same") < min(len(old), len(new)):
+    if not (pieces := _differences(old, new)):
         return verbatim(old), verbatim(new)
+    return _marked(pieces, without="added"), _marked(pieces, without="removed")
 
-    def side(own: str, form: str) -> Markup:
-        kept = ((kind, text) for kind, text in pieces if kind in ("same", own))
-        return Markup().join(Markup(form if kind == own else "{}").format(t) for kind, t in kept)
 
-    return side("removed", "<del>{}</del>"), side("added", "<ins>{}</ins>")
+def _differences(old: str, new: str) -> list[Piece]:
+    """A word diff, or nothing if the texts share too little for one to be read."""
+    pieces = word_diff(old, new)
+    shared = sum(len(text) for kind, text in pieces if kind == "same")
+    return pieces if 3 * shared >= min(len(old), len(new)) else []
+
+
+def _marked(pieces: list[Piece], *, without: str = "") -> Markup:
+    kept = ((kind, text) for kind, text in pieces if kind != without)
+    return Markup().join(Markup(_MARKS[kind]).format(verbatim(text)) for kind, text in kept)
 
 
 def facts(memory: Memory, before: Memory | None = None) -> list[tuple[str, str, str]]:
@@ -113,7 +128,9 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(markdown=markdown, verbatim=verbatim, when=when, plural=plural)
+_TEMPLATES.filters.update(
+    markdown=markdown, preview=preview, verbatim=verbatim, when=when, plural=plural
+)
 _TEMPLATES.globals.update(
     link=link,
     diff=diff,

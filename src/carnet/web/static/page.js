@@ -1,5 +1,6 @@
 // Makes the page's forms quick: no reloads, live search and keys. Every form works without it.
 
+import * as panels from "./panels.js";
 import * as queue from "./queue.js";
 
 const notices = document.querySelector("#notices");
@@ -48,10 +49,7 @@ async function refresh(focusOn) {
   if (!response.ok) return announce(page.querySelector(".notice"));
   for (const part of document.querySelectorAll("[data-part]")) {
     const fresh = page.getElementById(part.id);
-    const hadFocus = part.contains(document.activeElement);
-    if (!fresh || fresh.isEqualNode(part)) continue;
-    part.replaceWith(fresh);
-    if (hadFocus) document.querySelector("main").focus({ preventScroll: true });
+    if (fresh && !fresh.isEqualNode(part)) panels.swap(part, fresh);
   }
   showWaiting(page.querySelector("#waiting").textContent);
   queue.merge(page, focusOn);
@@ -74,7 +72,7 @@ function inTurn(step) {
   }).catch(reportError);
 }
 
-/** Returns the proposal to turn to, if any, or null if the view must be left as it is. */
+/** Returns the proposal to turn to, if any, or null when the browser is leaving this view. */
 async function post(form, body, settle) {
   const { response, page } = await ask(form.getAttribute("action"), { method: "POST", body });
   if (response?.redirected) {
@@ -85,8 +83,8 @@ async function post(form, body, settle) {
   const done = response?.ok && !notice?.matches(".failed");
   settle?.(done, response?.status === 409 || response?.ok);
   announce(notice);
-  if (!done) return form.closest("[data-part] .panel") ? null : undefined; // Keep what was typed.
-  if (notice.querySelector("form") || !notice.dataset.proposal) return undefined;
+  document.body.classList.toggle("may-overrule", "overrule" in (notice?.dataset ?? {}));
+  if (!notice?.dataset.proposal || notice.querySelector("form")) return undefined;
   lastNotice = notice.dataset.id;
   return notice.dataset.proposal;
 }
@@ -151,7 +149,6 @@ document.addEventListener("keydown", (event) => {
     const tab = /^[1-9]$/.test(key) && document.querySelectorAll(".top nav a")[key - 1];
     if (tab) tab.click();
     else if (Object.hasOwn(KEYS, key)) KEYS[key]();
-    else if (key === "X") document.querySelector("#tick-all")?.click();
     else if (!press(key)) return;
     event.preventDefault();
   }
@@ -177,12 +174,8 @@ document.addEventListener("click", (event) => {
   event.target.closest(".dismiss")?.closest(".notice").remove();
   const panel = event.target.closest(".panel > summary")?.parentElement;
   if (!panel || panel.open) return;
-  // Opened here and now, so that the very next key already goes to its field.
   event.preventDefault();
-  panel.open = true;
-  const field = panel.querySelector("textarea, input:not([type]), button");
-  field.focus();
-  field.setSelectionRange?.(field.value.length, field.value.length);
+  panels.open(panel); // Here and now, so that the very next key already goes to its field.
 });
 
 let typingTimer;
@@ -204,7 +197,7 @@ async function watch() {
 }
 
 const address = new URL(location);
-for (const name of ["token", "notice"]) address.searchParams.delete(name);
+for (const name of ["token", "notice", "edit"]) address.searchParams.delete(name);
 const unfinished = document.querySelector("[data-unfinished]");
 if (unfinished) address.searchParams.set("thorough", "1");
 history.replaceState(null, "", address);

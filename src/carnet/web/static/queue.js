@@ -1,5 +1,7 @@
 // The queue's cards: which one the keys act on, and keeping them in step with the server.
 
+import { swap } from "./panels.js";
+
 const list = document.querySelector("#cards");
 const tickAll = document.querySelector("#tick-all");
 let awaitingNext = true; // No card is current only because there was none to turn to.
@@ -52,6 +54,8 @@ export function control(key) {
   const card = current();
   const found = card?.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (!found || (!found.matches("summary") && found.closest("details:not([open])"))) return null;
+  // While the wording is being edited, no key may accept the unedited text.
+  if (found.matches("button") && card.querySelector("[open] textarea")) return null;
   const { top, bottom } = card.getBoundingClientRect();
   if (top < innerHeight - 80 && bottom > 140) return found;
   turnTo(card);
@@ -110,15 +114,7 @@ function hasOnlyNewNeighbours(card, update) {
 }
 
 function replace(card, update) {
-  const wasCurrent = card === current();
-  const hadFocus = card.contains(document.activeElement);
-  const [typed, editor] = [card.querySelector("[open] textarea"), update.querySelector("textarea")];
-  if (typed && editor) {
-    editor.value = typed.value;
-    editor.closest("details").open = true;
-  }
   box(update).checked = box(card).checked && !("warned" in update.dataset);
-  card.replaceWith(update);
-  if (wasCurrent) mark(update);
-  if (hadFocus) update.focus({ preventScroll: true });
+  update.classList.toggle("current", card === current());
+  swap(card, update);
 }
