@@ -2,6 +2,7 @@
 
 import gc
 import secrets
+import subprocess
 import sys
 import threading
 import traceback
@@ -17,7 +18,7 @@ from carnet.stores.postgres import schema
 from carnet.stores.postgres import store as store_module
 from carnet.stores.postgres.backend import PostgresBackend
 from carnet.stores.protocol import Batch, Log, Shelf
-from support.postgres import backend, cluster, database_url, sql
+from support.postgres import backend, cluster, database_url, programs, sql
 from support.sandbox import AGENT, ids
 from support.store_promises import StorePromises, commit
 
@@ -216,8 +217,24 @@ def test_a_purge_leaves_no_row(box, url):
         assert {"documents", "logs", "search_vectors"} <= tables_holding(url, "zanzibar").keys()
         one.purge("zanzibar")
         assert tables_holding(url, "zanzibar") == {}
-        assert "zanzibar" not in ids(other.search("zanzibar"))
+        assert "zanzibar" not in ids(other.search("the new host"))
         assert tables_holding(url, "zanzibar") == {}
+
+
+def test_a_dump_without_the_disposable_tables_restores_a_store(box, url):
+    dump = box.root / "carnet.dump"
+    options = ["--format=custom", "--schema=carnet", f"--file={dump}"]
+    options += [f"--exclude-table-data=carnet.{name}" for name in ("search_*", "caches")]
+    with backend(box, url) as open_carnet:
+        open_carnet().save("Deploys go out on Tuesdays.", id="deploys")
+        subprocess.run([programs() / "pg_dump", *options, url], check=True)
+    with database_url() as restored, backend(box, restored) as open_carnet:
+        sql(restored, "CREATE EXTENSION vector")
+        options = ["--no-owner", "--single-transaction", f"--dbname={restored}"]
+        subprocess.run([programs() / "pg_restore", *options, dump], check=True)
+        carnet = open_carnet()
+        carnet.save("Backups run on Tuesdays too.", id="backups")
+        assert sorted(ids(carnet.search("tuesdays"))) == ["backups", "deploys"]
 
 
 def test_a_cache_made_before_another_servers_purge_is_not_kept(open_store):
