@@ -180,3 +180,13 @@ def test_a_note_is_left_out_only_while_the_client_loads_it_anyway(box, person, a
     assert given_to() == ["gemini", None]
     box.write("AGENTS.md", "# Rules\n\nSee Carnet.\n")
     assert given_to() == ["codex", "claude-code", "gemini", None]
+
+
+def test_a_pin_made_and_deleted_between_briefs_is_named_until_it_is_unpinned(box, person, agent):
+    pin(person, "first", "Prices are whole cents.")
+    agent.brief()
+    pin(person)
+    (box.store / "memories" / "no-prod.md").unlink()
+    assert agent.brief().lost_pins == ("no-prod",)
+    person.unpin("no-prod")
+    assert agent.brief().lost_pins == ()

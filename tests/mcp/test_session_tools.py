@@ -34,7 +34,7 @@ async def test_a_handoff_goes_from_one_client_to_another(box):
 
 
 def test_every_result_is_bounded(box, person, agent):
-    notes = ({"text": f"Rate {n} " + "word " * 500, "tags": [f"t{n}"]} for n in range(8))
+    notes = ({"text": f"Rate {n} " + "word " * 500, "tags": [f"t{n}"]} for n in range(14))
     person.import_files(box.write("../in.jsonl", "\n".join(map(json.dumps, notes))), accept=True)
     for lines in (*[100] * 21, 3990):
         agent.leave_handoff("a\n" * lines, author="x" * 200, branch="b" * 200)

@@ -149,7 +149,7 @@ def _newest(workspace: Workspace, tags: Words | None) -> Chosen:
 
 
 def _previews(limit: int) -> list[Callable[[Note], str]]:
-    """No note takes over half the room, and the last may be cut to its start.
+    """No note takes over half the room, and one that no longer fits is cut to its start.
 
     A note's form depends on no later note, so a new memory leaves the bytes before it as they are.
     """

@@ -32,18 +32,20 @@ def lost_pins(book: Book, now: float) -> dict[str, Loss]:
     The cache knows the pins that came by git or an import, and the audit log those made since.
     """
     catalog, before = book.catalog, book.store.read_cache(_CACHE)
-    read, known = _cached(before)
-    with suppress(CarnetError):
-        log = book.store.log(Log.AUDIT)
-        for event in log[read if read <= len(log) else 0 :]:
-            _replay(event, known)
-        read = len(log)
+    read, seen_mark, known = _cached(before)
+    mark = book.store.stamp(Shelf.STATE, _MARK) or ""
     catalog.recheck({*known, *(entry.id for entry in catalog.all() if entry.pinned)})
     kept: Known = {
         entry.id: 0
         for entry in catalog.all()
         if entry.pinned and catalog.status(entry, now) != "ended" and catalog.is_verified(entry)
     }
+    if mark != seen_mark or known.keys() - kept.keys():  # The log is long, so it is seldom read.
+        with suppress(CarnetError):
+            log = book.store.log(Log.AUDIT)
+            for event in log[read if read <= len(log) else 0 :]:
+                _replay(event, known)
+            read, seen_mark = len(log), mark
     lost: dict[str, Loss] = {}
     for name in sorted(known.keys() - kept.keys()):
         entry = catalog.entries.get(name)
@@ -51,18 +53,18 @@ def lost_pins(book: Book, now: float) -> dict[str, Loss]:
             kept[name], lost[name] = 0, "held back"
         elif not entry and now - (known[name] or now) < _NAMED_SECONDS:
             kept[name], lost[name] = known[name] or now, "vanished"
-    after = json.dumps([read, kept], sort_keys=True).encode()
-    if after != before and (before or kept):
+    after = json.dumps([read, seen_mark, kept], sort_keys=True).encode()
+    if after != before and (before or kept or mark):
         book.store.write_cache(_CACHE, after)
     return lost
 
 
-def _cached(data: bytes | None) -> tuple[int, Known]:
+def _cached(data: bytes | None) -> tuple[int, str, Known]:
     try:
-        read, known = json.loads(data or b"")
-        return int(read), {name: float(missed) for name, missed in known.items()}
+        read, mark, known = json.loads(data or b"")
+        return int(read), str(mark), {name: float(missed) for name, missed in known.items()}
     except (ValueError, TypeError, AttributeError):
-        return 0, {}
+        return 0, "", {}
 
 
 def _replay(event: LogEntry, known: Known) -> None:
