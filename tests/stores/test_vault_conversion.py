@@ -152,6 +152,18 @@ def test_plain_files_that_git_brings_later_are_reported_and_taken_in(box):
     assert len(person.history("port")) == 2
 
 
+def test_a_note_forgotten_in_the_vault_is_not_revived_by_its_old_file(box):
+    person = box.open()
+    person.save("Deploys wait for the migration.", id="deploys")
+    old = (box.store / "memories" / "deploys.md").read_bytes()
+    person.encrypt()
+    person.forget("deploys", reason="They no longer do.")
+    person.decrypt()
+    assert box.open(AGENT).get("deploys").status == "ended"
+    box.write(".carnet/memories/deploys.md", old)
+    assert box.open(AGENT).list() == []
+
+
 def test_without_a_passphrase_nothing_is_encrypted(box):
     box.open().save("Deploys wait for the migration.", id="deploys")
     with pytest.raises(Locked, match="CARNET_PASSPHRASE"):

@@ -122,6 +122,7 @@ def test_a_prompt_for_a_new_passphrase_asks_twice(box):
 
 def test_rotating_shuts_out_the_old_key_and_keeps_the_key_file_and_side_files(box, vault):
     key_file = use_key_file(box)
+    box.write(key_file, key_file.read_bytes() + b"AGE-PLUGIN-OTHER-1\n")
     old_key = {"CARNET_KEY_FILE": str(box.write(box.home / "old", key_file.read_bytes()))}
     live, shut_out = box.open(AGENT), box.open(AGENT, env=old_key)
     assert ids(live.list()) == ids(shut_out.list()) == ["deploys"]
@@ -133,6 +134,7 @@ def test_rotating_shuts_out_the_old_key_and_keeps_the_key_file_and_side_files(bo
     with pytest.raises(Locked, match="No identity in"):
         shut_out.save("Written with the old key, after it was given up.")
     assert key_for(PASSPHRASE).identity not in key_file.read_text(encoding="utf-8")
+    assert "AGE-PLUGIN-OTHER-1" in key_file.read_text(encoding="utf-8")
     del box.env["CARNET_KEY_FILE"]
     again = KNOWS | {"CARNET_NEW_PASSPHRASE": OTHER_PASSPHRASE}
     with pytest.raises(WrongPassphrase):

@@ -1,6 +1,7 @@
 """Encrypting a store, decrypting it, and looking after its vault."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -138,11 +139,10 @@ def rotate(workspace: Workspace, ask: Ask = None) -> VaultReport:
     entries = _audit(workspace, workspace.book(scope), "rotate")
     with vault.lock():
         if old.identity in known:  # Both, so that the key file works whenever this stops.
-            write_identities(Path(key_file), [*known, key.identity])
+            write_identities(Path(key_file), [key.identity])
         vault.rotate(key, entries)
         if old.identity in known:
-            others = (each for each in known if each != old.identity)
-            write_identities(Path(key_file), [*others, key.identity])
+            write_identities(Path(key_file), [], drop=old.identity)
     notices = [
         "Earlier copies of the vault still open with the old passphrase.",
         "Change the passphrase wherever you keep it, and restart agents that were given it.",
@@ -162,10 +162,9 @@ def write_key_file(workspace: Workspace, path: Path) -> list[str]:
     project = workspace.surroundings.project
     if project and project.layout.repository and path.is_relative_to(project.root):
         raise BadInput(f"{path} is in the project, where it could be committed. Keep it elsewhere.")
-    known = read_key_file(str(path)).identities if path.exists() else ()
-    if path.exists() and not known and path.stat().st_size:
+    if path.exists() and read_key_file(str(path)).passphrase:
         raise BadInput(f"{path} holds something else, and was left as it is. Name a new file.")
-    write_identities(path, [*known, *(vault.archive().key.identity for vault in vaults)])
+    write_identities(path, [vault.archive().key.identity for vault in vaults])
     return [vault.location for vault in vaults]
 
 
@@ -217,11 +216,12 @@ def _add_to_key_file(workspace: Workspace, vault: "VaultStore") -> list[str]:
     from carnet.stores.vault.keys import write_identities
 
     known, identity = vault.keyring.identities(), vault.archive().key.identity
-    if not known:
-        return ["Hooks need a key file to read a vault by themselves: carnet vault key FILE"]
-    if identity not in known:
-        write_identities(Path(workspace.settings.key_file), [*known, identity])
-    return [f"The key file {workspace.settings.key_file} opens this vault."]
+    if known:
+        with suppress(OSError):
+            if identity not in known:
+                write_identities(Path(workspace.settings.key_file), [identity])
+            return [f"The key file {workspace.settings.key_file} opens this vault."]
+    return ["Hooks need a key file to read a vault by themselves: carnet vault key FILE"]
 
 
 def _conversion(workspace: Workspace, scope: str, vault: "VaultStore") -> "Conversion":

@@ -25,7 +25,7 @@ from carnet.stores.protocol import Approval, Batch, Log, LogEntry, Shelf, Standi
 from carnet.stores.vault.choice import VAULT_NAME
 from carnet.stores.vault.index import IMAGE
 from carnet.stores.vault.keys import Key
-from carnet.stores.vault.places import CARRIED, TRUSTED
+from carnet.stores.vault.places import CARRIED, TRUSTED, WITHDRAWN
 from carnet.stores.vault.sides import INDEX
 from carnet.stores.vault.store import VaultStore
 from carnet.system import files
@@ -81,6 +81,8 @@ class Conversion:
             marks = [_mark(*place, data or b"") for place, data in batch.documents.items()]
             marks += [_log_mark(*each) for each in batch.rewritten_logs.items()]
             vault.commit(Batch(), more={CARRIED: "\n".join(marks).encode()})
+            outdated = self._approvals.of_notes_with(set(vault.words(WITHDRAWN)))
+            self._approvals.withdraw_others(Approval(each.note, "", True) for each in outdated)
             self._folder.commit(batch)
             sides = vault.sides()
             image = sides and sides.read(INDEX, IMAGE)
@@ -99,7 +101,7 @@ class Conversion:
 
     def _take_in(self, key: Key | None, entries: list[tuple[Log, LogEntry]]) -> None:
         vault, is_new = self._vault, not self._vault.exists()
-        carried = set((vault.file(CARRIED) or b"").decode().split())
+        carried = set(vault.words(CARRIED))
         found, batch = list(self._documents()), Batch()
         marks = [_mark(each.shelf, each.key, each.data) for each in found]
         fresh = [each for each, mark in zip(found, marks, strict=True) if mark not in carried]
@@ -115,9 +117,11 @@ class Conversion:
         notes = (each for each in fresh if each.shelf in (Shelf.MEMORIES, Shelf.HISTORY))
         digests = {_digest(each.key, each.data) for each in notes}
         snapshots = {_snapshot_digest(each) for each in fresh if each.shelf is Shelf.SNAPSHOTS}
-        batch.approvals = self._approvals.of_notes_with(digests | snapshots)
+        approved = self._approvals.of_notes_with(digests | snapshots)
+        withdrawn = set(vault.words(WITHDRAWN))
+        batch.approvals = [each for each in approved if each.digest not in withdrawn]
         trusted = {each for each in digests if self._folder.standing(each) is Standing.TRUSTED}
-        trusted.update((vault.file(TRUSTED) or b"").decode().split())
+        trusted.update(vault.words(TRUSTED))
         lists = {CARRIED: carried.union(marks), TRUSTED: trusted}
         more = {place: "\n".join(sorted(words)).encode() for place, words in lists.items()}
         vault.commit(batch, more=more, key=key)

@@ -12,7 +12,8 @@ from pathlib import Path
 import pyrage
 
 from carnet.domain.errors import BadInput, StoreError
-from carnet.system.files import write_file
+from carnet.domain.text import decode
+from carnet.system.files import read_file, write_file
 from carnet.system.passphrase import Locked, WrongPassphrase, find_passphrase, read_key_file
 
 # scrypt holds Python's global lock for a second or two, and takes up to 500 MB. In a process of
@@ -26,6 +27,7 @@ except pyrage.DecryptError as error:
     sys.exit(3 if str(error) == "Decryption failed" else str(error))
 """
 _WRONG = 3
+_KEY_FILE_HEADING = b"# Opens Carnet vaults without their passphrase. Keep it private."
 _unwrapping = threading.Lock()
 
 
@@ -130,9 +132,13 @@ class Keyring:
             return ()  # A passphrase may still do. If none does, looking for one says why.
 
 
-def write_identities(path: Path, identities: list[str]) -> None:
-    lines = ["# Opens Carnet vaults without their passphrase. Keep it private.", *identities, ""]
-    write_file(path.expanduser().resolve(), "\n".join(dict.fromkeys(lines)).encode(), mode=0o600)
+def write_identities(path: Path, identities: list[str], *, drop: str | None = None) -> None:
+    """Add to a key file. Its other lines stay: it may hold keys that are not Carnet's."""
+    path = path.expanduser().resolve()
+    lines = decode(read_file(path) or _KEY_FILE_HEADING).splitlines()
+    kept = [line for line in lines if line.strip() != drop]
+    added = (each for each in dict.fromkeys(identities) if each not in map(str.strip, kept))
+    write_file(path, "\n".join([*kept, *added, ""]).encode(), mode=0o600)
 
 
 @functools.cache

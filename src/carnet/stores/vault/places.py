@@ -8,6 +8,7 @@ Place = tuple[str, str]
 
 APPROVED: Place = ("standing", "local/approved.txt")  # Lines of a note and a digest.
 TRUSTED: Place = ("standing", "local/trusted.txt")  # Digests from the remote's default branch.
+WITHDRAWN: Place = ("withdrawn", "local/withdrawn.txt")  # Digests that have lost their approval.
 CARRIED: Place = ("carried", "local/carried.txt")  # Plain files that a conversion may have left.
 USAGE_LOGS = (Log.SHOWN, Log.MISSES)  # These are side files.
 

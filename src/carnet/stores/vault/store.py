@@ -16,7 +16,7 @@ from carnet.stores.vault import places
 from carnet.stores.vault.archive import Archive, Part, is_vault
 from carnet.stores.vault.choice import VAULT_NAME, Switched
 from carnet.stores.vault.keys import Key, Keyring
-from carnet.stores.vault.places import APPROVED, TRUSTED, USAGE_LOGS, Place
+from carnet.stores.vault.places import APPROVED, TRUSTED, USAGE_LOGS, WITHDRAWN, Place
 from carnet.stores.vault.sides import CACHES, INDEX, VECTORS, Sides
 from carnet.system import files
 
@@ -121,7 +121,7 @@ class VaultStore:
                 raise StoreError(f"{name!r} cannot name a file in a store.")
             changes[places.of_document(shelf, name)] = data
         if batch.approvals:
-            changes[APPROVED] = _approved(self.approvals(), batch.approvals)
+            changes |= self._approving(batch.approvals)
         logs = {log: _lines(entries) for log, entries in batch.rewritten_logs.items()}
         for log in {log for log, _ in batch.entries}:
             added = _lines(entry for target, entry in batch.entries if target is log)
@@ -168,8 +168,11 @@ class VaultStore:
         archive = self._current()
         return archive.files(place[0]).get(place[1]) if archive else None
 
+    def words(self, place: Place) -> list[str]:
+        return (self.file(place) or b"").decode().split()
+
     def approvals(self) -> list[Approval]:
-        words = (self.file(APPROVED) or b"").decode().split()
+        words = self.words(APPROVED)
         return list(map(Approval, words[::2], words[1::2]))
 
     def sides(self) -> Sides | None:
@@ -238,6 +241,17 @@ class VaultStore:
             self._file_stamp, self._file_end = files.stamp_of(self.path), data[-_END_BYTES:]
             self._renew_standings(archive.parts)
 
+    def _approving(self, added: list[Approval]) -> dict[Place, bytes]:
+        """Withdrawals are kept, since the user's own approvals may be older than the vault."""
+        words, sole = self.words(APPROVED), {note: digest for note, digest, only in added if only}
+        pairs = [*zip(words[::2], words[1::2], strict=True), *(each[:2] for each in added)]
+        lost = {digest for note, digest in pairs if sole.get(note, digest) != digest} - {""}
+        lines = (f"{note} {digest}\n" for note, digest in pairs if digest and digest not in lost)
+        changes = {APPROVED: "".join(dict.fromkeys(lines)).encode()}
+        if lost:
+            changes[WITHDRAWN] = "\n".join(sorted(lost.union(self.words(WITHDRAWN)))).encode()
+        return changes
+
     def _renew_standings(self, parts: Mapping[str, Part]) -> None:
         part = parts.get(APPROVED[0])
         if part is not self._standings[0]:
@@ -278,13 +292,3 @@ def _stamps(part: Part | None) -> Mapping[str, str]:
 
 def _lines(entries: Iterable[LogEntry]) -> bytes:
     return "".join(json.dumps(entry, separators=(",", ":")) + "\n" for entry in entries).encode()
-
-
-def _approved(before: list[Approval], added: list[Approval]) -> bytes:
-    sole = {note: digest for note, digest, only in added if only}
-    lines = (
-        f"{note} {digest}\n"
-        for note, digest, _ in (*before, *added)
-        if digest and sole.get(note, digest) == digest
-    )
-    return "".join(dict.fromkeys(lines)).encode()
