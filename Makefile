@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: test lint demo test-clients bench
+.PHONY: test lint generate demo test-clients test-lowest bench
 
 test: .venv/installed
 	$(BIN)/python -m pytest -n auto --dist worksteal -q $(ARGS)
@@ -10,14 +10,25 @@ test: .venv/installed
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
+	for platform in linux darwin win32; do $(BIN)/mypy --platform $$platform || exit; done
+
+generate: .venv/installed
+	$(BIN)/python -c "import sys; sys.path.append('tests'); from support.interface import generate; generate()"
+	$(BIN)/python -m carnet.clients.packages
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
 
 test-clients: .venv/installed
 	$(BIN)/python -m pytest -q tests_clients $(ARGS)
+
+# The oldest version of each library that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv .cache/lowest
+	.cache/lowest/bin/python -m pip install --quiet uv
+	.cache/lowest/bin/uv pip install --quiet --python .cache/lowest --resolution lowest-direct --editable '.[dev]'
+	.cache/lowest/bin/python -m pytest -n auto --dist worksteal -q $(ARGS)
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/run.py $(ARGS)

@@ -1,6 +1,5 @@
 """Import and export."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -107,7 +106,7 @@ def export(
     elif session.wants_json:
         session.show({"format": format, "text": content}, "")
     elif format == "jsonl":
-        sys.stdout.write(content)  # JSON has escaped every control code.
+        print(content, end="", flush=True)  # JSON has escaped every control code.
     else:
         say(content.rstrip("\n"))
 

@@ -147,9 +147,8 @@ def _cited(workspace: Workspace, given: list[str | Citation], scope: str) -> tup
     specs = _each(each for each in given if isinstance(each, str))
     if not specs:
         return kept
-    screen(
-        {"cites": specs}, workspace.surroundings.known_secrets, overrule=True
-    )  # Errors quote them.
+    # First, because the errors below quote what was given.
+    screen({"cites": specs}, workspace.surroundings.known_secrets, overrule=True)
     tree = workspace.surroundings.worktree
     if scope != PROJECT or not tree:
         raise BadInput("Only a note in this project's scope can cite code, from a checkout of it.")
