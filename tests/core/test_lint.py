@@ -72,6 +72,8 @@ def test_copies_and_conflicts_are_paired_and_follow_rewording(box, with_model):
     assert found(person) == [("duplicate", "d")]
     person.confirm("d")
     assert found(person) == []
+    person.save("The request timeout is 60 seconds.", id="e")
+    assert found(person) == [("conflict", "e")]
 
 
 def test_age_expiry_links_pins_and_names(box, person):

@@ -1,4 +1,6 @@
+import errno
 import os
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
@@ -10,6 +12,7 @@ from carnet.domain.errors import Malformed, NotFound, PersonRequired, Stale, Sto
 from carnet.domain.handoff import Handoff
 from carnet.system import files
 from support.sandbox import AGENT, ids
+from support.server import Server, machine, synced
 
 
 def texts(carnet):
@@ -142,6 +145,33 @@ def test_purge_reaches_the_snapshots_of_a_moved_or_deleted_note(saved, box, pers
     for name in ("kept", "deleted"):
         person.purge(name)
         assert box.files_holding(f"is {name} later") == []
+
+
+def test_a_read_only_store_takes_no_snapshot_and_does_not_fail(saved, person, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(files, "write_file", refuse)
+    snapshot_before(workspace_of(person), "project", "before an import")
+    assert person.snapshots() == []
+
+
+def test_upkeep_works_on_a_shared_store(tmp_path):
+    with Server(tmp_path / "server") as server:
+        token = server.token("desk", "reviewer")
+        with closing(machine(tmp_path.resolve() / "desk", server, token)) as desk:
+            person = synced(desk)
+            for name in ("keep", "copy"):
+                person.save("Never push directly to main.", id=name)
+            person.snapshot("start")
+            person.feedback("copy", "stale")
+            assert [each.check for each in person.lint()] == ["marked-stale", "duplicate"]
+            person.merge("keep", "copy")
+            preview = person.restore("start", dry_run=True)
+            assert (preview.reverted, preview.unverified) == (("copy",), ())
+            person.restore("start", seen=preview.seen)
+            assert set(texts(person)) == {"keep", "copy"}
+            assert (person.migrate()[0].steps, person.repair()) == ((), [])
 
 
 def test_a_store_without_a_marker_shows_and_migrates(box, person, monkeypatch):

@@ -16,7 +16,8 @@ from carnet.domain.memory import Memory
 from carnet.domain.text import canonical, shorten
 
 MAX_NAME = 200
-_RELATED, _SUGGESTED, _SUGGESTED_FROM = 10, 3, 20_000
+_RELATED, _SUGGESTED, _MOST_PIECES = 10, 3, 20
+_MOST_READ = 500  # Notes read for related and suggested names, so that a large store answers soon.
 _BUDGET, _PREVIEW = 8000, 600  # Characters for an agent, which leave room for the related names.
 _LONGEST_NAME, _LONGEST_RUN = 60, 3
 _CODE = re.compile(r"`([^`\n]++)`")
@@ -70,8 +71,8 @@ class Entities(Operations):
             if not any([book.catalog.recheck([e.id]) for book, e in found[:limit]]):  # noqa: C419
                 break
         if not found:
-            return About(name, 0, (), (), _near(name, _ranked(entry for _, entry in current)))
-        others = _ranked(entry for _, entry in found)
+            return About(name, 0, (), (), _near(name, [entry for _, entry in current]))
+        others = _ranked(entry for _, entry in found[:_MOST_READ])
         return About(
             name,
             len(found),
@@ -157,11 +158,18 @@ def _searched(memory: Memory) -> str:
     return "\0".join((memory.text, memory.description or "", *labels)).casefold()
 
 
-def _near(name: str, entities: list[Entity]) -> tuple[str, ...]:
+def _near(name: str, entries: list[Entry]) -> tuple[str, ...]:
     from difflib import get_close_matches
 
-    known = {each.name.casefold(): each.name for each in entities[:_SUGGESTED_FROM]}
+    # A slip of the finger leaves most of a name's pieces whole, which finds the notes to read.
     key = name.casefold()
+    pieces = {key[at : at + 3] for at in range(min(len(key), _MOST_PIECES))}
+
+    def shared(entry: Entry) -> int:
+        return sum(map(entry.encoded.casefold().__contains__, pieces))
+
+    likeliest = sorted(entries, key=shared, reverse=True)[:_MOST_READ]
+    known = {each.name.casefold(): each.name for each in _ranked(likeliest)}
     close = get_close_matches(key, known, _SUGGESTED, cutoff=0.7)
     longer = [other for other in known if key in other] if len(key) > 2 else []
     return tuple(known[other] for other in dict.fromkeys([*close, *longer]))[:_SUGGESTED]

@@ -177,7 +177,7 @@ def _never_shown(
 def _pairs(workspace: Workspace, book: Book) -> Iterator[Concern]:
     for older, newer, relation in pairs_in(workspace, book):
         # Whoever confirms both once both exist has seen them, and wants both.
-        if min(vouched_at(older), vouched_at(newer)) > newer.changed_at:
+        if min(vouched_at(older), vouched_at(newer)) > max(older.changed_at, newer.changed_at):
             continue
         message = f"It may {'contradict' if relation == 'conflict' else 'repeat'} {older.id}."
         yield Concern(relation, newer.id, book.scope, message, "merge", older.id)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _CACHE = "pairs"
 _FLOOR = 0.6  # The cosine under which a pair is not looked at.
+_FEW, _NEIGHBOURS = 10, 20  # Up to so many new notes are each compared with their closest.
 
 _Verdicts = dict[tuple[str, str], str | None]  # What the guard says of two ids, the older first.
 
@@ -32,8 +33,9 @@ def pairs_in(workspace: Workspace, book: Book) -> list[Pair]:
     if len(current) < 2:
         return []
     wordings, verdicts = _remembered(workspace, book, current)
-    if wordings != current.keys():
-        verdicts = _compared(workspace, book, current, verdicts)
+    if new := current.keys() - wordings:
+        few = new if wordings and len(new) <= _FEW else None
+        verdicts = _compared(workspace, book, current, verdicts, only=few)
     return [
         Pair(current[older], current[newer], "conflict" if kind == "conflict" else "duplicate")
         for (older, newer), kind in sorted(verdicts.items())
@@ -43,26 +45,39 @@ def pairs_in(workspace: Workspace, book: Book) -> list[Pair]:
 
 
 def _compared(
-    workspace: Workspace, book: Book, current: dict[str, Entry], known: _Verdicts
+    workspace: Workspace,
+    book: Book,
+    current: dict[str, Entry],
+    known: _Verdicts,
+    *,
+    only: set[str] | None,
 ) -> _Verdicts:
-    from carnet.search.ranking import similar_pairs
+    from carnet.search.ranking import neighbours, similar_pairs
 
     close: list[tuple[str, str, float | None]] = []
     settled = []
 
     def ask(sources: list["Source"], encoder: "Encoder | None") -> list[Match]:
-        close[:] = similar_pairs(sources[0], encoder, floor=_FLOOR)
+        if only is None:
+            close[:] = similar_pairs(sources[0], encoder, floor=_FLOOR)
+        else:
+            close[:] = (
+                (key, other.key, other.similarity)
+                for key in only
+                for other in neighbours(
+                    current[key].memory.text, sources, encoder, limit=_NEIGHBOURS
+                )
+                if other.key != key and (other.similarity is None or other.similarity >= _FLOOR)
+            )
         settled.append(not encoder or not sources[0].index.backlog(encoder))
         return []
 
     consult(workspace, [book], lambda _, entry: entry.id in current, ask)
-    verdicts: _Verdicts = {}
+    verdicts = dict(known)
     for first, second, cosine in close:
         older, newer = sorted((current[first], current[second]), key=_age)
-        ids = older.id, newer.id
-        verdicts[ids] = (
-            known[ids] if ids in known else relation(newer.memory.text, older.memory.text, cosine)
-        )
+        if (older.id, newer.id) not in verdicts and (newer.id, older.id) not in verdicts:
+            verdicts[older.id, newer.id] = relation(newer.memory.text, older.memory.text, cosine)
     if settled and settled[-1]:  # While vectors are still to come, so are better answers.
         kept = {
             "method": _method(workspace),

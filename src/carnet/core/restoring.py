@@ -18,7 +18,7 @@ from carnet.core.writing import Change, write
 from carnet.domain.codec import dumps
 from carnet.domain.errors import CarnetError, Stale
 from carnet.domain.memory import Memory
-from carnet.domain.notefile import MAX_FILE_BYTES
+from carnet.domain.notefile import MAX_FILE_BYTES, digest_of
 from carnet.domain.record import Skipped
 from carnet.domain.text import decode
 from carnet.guard.secrets import find_secrets, mask_secrets
@@ -137,7 +137,10 @@ class _Plan:
         known, now = workspace.surroundings.known_secrets, catalog.entries.get(copy.id)
         if not now and (names.get(copy.id.lower(), copy.id) != copy.id or "/" in copy.id):
             raise CarnetError("its name cannot be used here")
-        entry = read_entry(copy.id, "", copy.content.encode(), known)
+        if now and now.digest == digest_of(copy.id, copy.content):
+            entry = now  # Most notes are the same, and need no second screening.
+        else:
+            entry = read_entry(copy.id, "", copy.content.encode(), known)
         strict = asks_for_approval(store)
         version = _Version(
             entry, copy.content, copy.verified or (strict and catalog.is_verified(entry))
