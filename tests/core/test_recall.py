@@ -3,6 +3,7 @@
 import pytest
 
 from carnet.core.recall import candidates, shown_of, within_budget
+from carnet.core.workspace import workspace_of
 from support.sandbox import ids
 
 NOTE = "Invoices are stored in the PostgreSQL database called ledger."
@@ -39,7 +40,7 @@ def test_notes_that_were_given_make_no_room_for_weaker_ones(person):
     for number in range(5):
         person.save(f"{NOTE} Case {number}.")
     given = {note.digest for note in person.recall(QUESTION)}
-    assert shown_of(candidates(person._workspace, QUESTION, given=given)) == []
+    assert shown_of(candidates(workspace_of(person), QUESTION, given=given)) == []
 
 
 def test_a_pin_is_left_out(person):

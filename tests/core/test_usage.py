@@ -2,7 +2,11 @@
 
 import json
 
-from carnet.core.usage import record_shown
+import pytest
+
+from carnet.core.usage import clear_shown, record_shown
+from carnet.core.workspace import workspace_of
+from carnet.domain.errors import PersonRequired
 from carnet.stores.protocol import Log
 
 NOTE = "Releases are rolled out with kubernetes every Tuesday."
@@ -10,10 +14,10 @@ NOTE = "Releases are rolled out with kubernetes every Tuesday."
 
 def test_only_what_agents_get_is_logged_and_damage_is_passed_over(person, agent):
     notes = [person.get(person.within("global").save(NOTE, id="rollout").id)]
-    record_shown(person._workspace, notes, "search", 10)
-    agent._workspace.scopes.open("global").jot(Log.SHOWN, {"at": "never", "ids": 3})
+    record_shown(workspace_of(person), notes, "search", 10)
+    workspace_of(agent).scopes.open("global").jot(Log.SHOWN, {"at": "never", "ids": 3})
     for tokens in (20, 30):
-        record_shown(agent._workspace, notes, "search", tokens)
+        record_shown(workspace_of(agent), notes, "search", tokens)
     assert [(each.ids, each.tokens) for each in person.shown()] == [
         (("global/rollout",), 20),
         (("global/rollout",), 30),
@@ -34,9 +38,18 @@ def test_misses_are_counted_and_get_near_words(box, person):
 def test_the_status_line_and_shown_tell_what_a_session_cost(box, person, agent):
     notes = [person.get(person.save(NOTE).id)]
     agent.save("The staging cluster is rebuilt every night.")
-    record_shown(agent._workspace, notes, "recall", 40, session="one")
-    record_shown(agent._workspace, notes, "recall", 2, session="two")
+    record_shown(workspace_of(agent), notes, "recall", 40, session="one")
+    record_shown(workspace_of(agent), notes, "recall", 2, session="two")
     stdin = json.dumps({"session_id": "one", "cwd": str(box.project)})
     line = box.run("status-line", stdin=stdin, cwd=box.home).out
     assert line == "Carnet: 1 memory · 1 recalled · ~40 tokens · 1 waiting\n"
-    assert box.json("shown")["tokens"] == 42
+    assert box.json("shown", "--today", "--session", "tw")["tokens"] == 2
+
+
+def test_only_a_person_clears_the_log(person, agent):
+    record_shown(workspace_of(agent), [person.get(person.save(NOTE).id)], "recall", 40)
+    with pytest.raises(PersonRequired):
+        clear_shown(workspace_of(agent))
+    assert len(person.shown()) == 1
+    clear_shown(workspace_of(person))
+    assert person.shown() == []

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from carnet.core.workspace import workspace_of
 from carnet.hooks import responding
 from carnet.hooks.entry import Call, answer
 from carnet.hooks.events import CLIENTS, EVENTS, read_event
@@ -105,7 +106,7 @@ def test_what_a_library_prints_stays_out_of_the_output(box, person):
 
 def test_a_held_lock_stops_neither_the_brief_nor_recall(box, person):
     person.save(NOTE)
-    with person._workspace.scopes.open("project").lock():
+    with workspace_of(person).scopes.open("project").lock():
         assert NOTE in Chat(box).start() and NOTE in Chat(box).prompt(NOTE)
 
 

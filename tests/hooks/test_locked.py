@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from carnet.core.workspace import workspace_of
 from carnet.hooks.answering import Door
 from carnet.stores.vault import keys
 from support.hooking import Chat, context_of, imports_of
@@ -47,7 +48,7 @@ def test_with_neither_key_nor_server_the_person_is_told_once(box, chat):
 
 
 def test_with_a_server_that_starts_late_the_first_prompt_brings_the_brief(box, chat):
-    unlocked = box.open(AGENT)._workspace
+    unlocked = workspace_of(box.open(AGENT))
     box.env["CARNET_PASSPHRASE"] = PASSPHRASE
     del box.env["CARNET_KEY_FILE"]
     assert chat.hook("session-start") == {}

@@ -120,6 +120,7 @@ def test_a_rule_that_git_pull_brings_counts_at_once(box, chat):
 
 
 def test_a_tool_hook_with_nothing_to_say_opens_no_store(box, chat):
+    box.write("README.md", "")
     chat.read("src/billing.py")
     for event, tool, arguments in [
         ("pre-tool", "Bash", {"command": "git status"}),

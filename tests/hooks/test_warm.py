@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from carnet.core.workspace import workspace_of
 from carnet.hooks import asking, places
 from carnet.hooks.answering import Door
 from carnet.hooks.events import Event
@@ -26,7 +27,7 @@ def note(person):
 
 @pytest.fixture
 def door(box):
-    with closing(Door(box.open(AGENT)._workspace, folder=box.project)) as opened:
+    with closing(Door(workspace_of(box.open(AGENT)), folder=box.project)) as opened:
         yield opened
 
 

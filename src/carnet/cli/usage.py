@@ -1,5 +1,7 @@
 """What agents were given and did not find, the off switch, and the status line."""
 
+from datetime import datetime
+
 import click
 
 from carnet.cli.output import paint
@@ -11,18 +13,32 @@ _LIMIT = click.IntRange(min=1)
 
 @click.command()
 @click.option("--since", metavar="DATE", help="From this date on.")
+@click.option("--today", is_flag=True, help="From midnight on.")
+@click.option("--session", "chat", default="", metavar="ID", help="Only in this agent session.")
+@click.option("--clear", is_flag=True, help="Empty the log.")
 @click.option("--limit", type=_LIMIT, default=30, metavar="N", help="The last N times (30).")
 @with_session
-def shown(session: Session, since: str | None, limit: int) -> None:
+def shown(
+    session: Session, since: str | None, today: bool, chat: str, clear: bool, limit: int
+) -> None:
     """Show what agents were given, when, and at what cost.
 
     Example: carnet shown --since 2026-03-01
     """
-    entries = session.carnet.shown(since=since, limit=limit)
+    if clear:
+        from carnet.core.usage import clear_shown
+
+        if since or today or chat:
+            raise click.UsageError("--clear empties the whole log, so it takes no filter.")
+        clear_shown(session.workspace)
+        session.show({"results": [], "tokens": 0}, "Cleared.")
+        return
+    midnight = datetime.now().astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
+    entries = session.carnet.shown(since=midnight if today else since, session=chat, limit=limit)
     tokens = sum(each.tokens for each in entries)
     lines = [
         f"{paint(f'{each.at.astimezone():%Y-%m-%d %H:%M}', 'dim')}  {each.client or '':<12}"
-        f"{each.via:<8}{each.tokens:>5} tokens  {paint(shorten(', '.join(each.ids), 200), 'cyan')}"
+        f"{(each.session or '')[:8]:<10}{each.via:<8}{each.tokens:>5} tokens  {paint(shorten(', '.join(each.ids), 200), 'cyan')}"
         for each in entries
     ]
     total = f"About {plural(tokens, 'token')} in all." if entries else "Nothing has been shown yet."

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from carnet.core.edit import Edit
 from carnet.core.results import Note
 from carnet.core.selection import Moment, moment_of
 from carnet.core.workspace import Operations, Workspace
+from carnet.core.writing import Change, remote_of, write
 from carnet.domain.errors import BadInput, StoreError
 from carnet.domain.times import format_time, parse_time
 from carnet.stores.folder.layout import path_hash
@@ -43,10 +45,14 @@ class Miss:
 
 
 class Usage(Operations):
-    def shown(self, *, since: Moment | None = None, limit: int | None = None) -> list[Shown]:
-        """What agents were given, oldest first; with `limit`, the last few. Old entries expire."""
-        first = moment_of(since, parse_time)
-        found = filter(None, map(_shown, _logged(self._workspace, Log.SHOWN)))
+    def shown(
+        self, *, since: Moment | None = None, session: str = "", limit: int | None = None
+    ) -> list[Shown]:
+        """What agents were given, oldest first; with `limit`, the last few. Old entries expire.
+
+        The beginning of a session's id will do for `session`.
+        """
+        first, found = moment_of(since, parse_time), shown_in(self._workspace, session)
         wanted = [each for each in found if first is None or each.at.timestamp() >= first]
         return sorted(wanted, key=lambda each: each.at)[-(limit or 0) :]
 
@@ -88,8 +94,27 @@ def record_shown(
 
 
 def shown_in(workspace: Workspace, session: str) -> list[Shown]:
-    own = (entry for entry in _logged(workspace, Log.SHOWN) if entry.get("session") == session)
+    logged = _logged(workspace, Log.SHOWN)
+    own = (entry for entry in logged if str(entry.get("session") or "").startswith(session))
     return list(filter(None, map(_shown, own)))
+
+
+@dataclass(frozen=True)
+class ClearShown(Change[None]):
+    verb = "clear the log of what agents were given"
+
+    def apply(self, edit: Edit) -> None:
+        edit.batch.rewritten_logs[Log.SHOWN] = []
+        edit.audit("clear-shown", None)
+
+
+def clear_shown(workspace: Workspace) -> None:
+    workspace.actor.require_person(ClearShown.verb)
+    books = [book for book in workspace.books() if book.store.log(Log.SHOWN)]
+    if (remote := remote_of(workspace)) and any(remote.is_shared(book.scope) for book in books):
+        raise BadInput("A shared store's log cannot be cleared. Its old entries expire.")
+    for book in books:
+        write(workspace, ClearShown(), book.scope)
 
 
 def off_switch(workspace: Workspace) -> Path | None:

@@ -19,6 +19,8 @@ from carnet.hooks.running import is_off_for_run, run_event
 from carnet.system.stdio import claim_stdout
 
 DEADLINE_SECONDS = 4.5
+_STARVED_SECONDS = 8  # Clients allow 10.
+_MOST_WORK_SECONDS = 3
 _CODEX_END_SECONDS = 2.6  # Codex allows that hook 3.
 _MOST_INPUT = 64_000_000
 _VARIABLE_OF = {"--dir": "CARNET_DIR", "--vault": "CARNET_VAULT"}
@@ -61,13 +63,11 @@ def main(arguments: list[str]) -> int:
     """Ends the process itself: unloading the encoder would only keep the agent waiting."""
     gc.disable()
     call, ending = Call(arguments, os.environ), _thread.allocate_lock()
-    hurried = (call.event, call.client) == ("session-end", "codex")
-    seconds = _CODEX_END_SECONDS if hurried else DEADLINE_SECONDS
 
     def give_up() -> None:
-        time.sleep(seconds)
+        _wait_for_deadline(call)
         if ending.acquire(blocking=False):
-            call.fail(f"It was stopped after {seconds} seconds. If notes are new: carnet reindex")
+            call.fail("It was stopped at its deadline. If many notes are new, run: carnet reindex")
         time.sleep(0.05)  # An answer may be on its way out.
         os._exit(0)
 
@@ -103,3 +103,16 @@ def answer(call: Call, data: bytes) -> bytes:
         call.fail(error)
         return b""
     return json.dumps(output).encode() + b"\n" if output else b""
+
+
+def _wait_for_deadline(call: Call) -> None:
+    """A hook that is at work, and slow only because the machine is busy, gets a little longer."""
+    if (call.event, call.client) == ("session-end", "codex"):
+        time.sleep(_CODEX_END_SECONDS)
+        return
+    latest, glance = time.monotonic() + _STARVED_SECONDS, DEADLINE_SECONDS / 10
+    time.sleep(DEADLINE_SECONDS - glance)
+    while (worked := time.process_time()) < _MOST_WORK_SECONDS and time.monotonic() < latest:
+        time.sleep(glance)
+        if time.process_time() - worked < glance / 100:
+            return
