@@ -7,15 +7,22 @@ from carnet.cli.session import Session, with_session
 
 @click.command()
 @click.option(
-    "--tools", metavar="PROFILE", help="Offer an earlier tool's MCP tools instead of Carnet's."
+    "--tools",
+    metavar="PROFILE",
+    help="Offer the tools of stashpad, local-memo, keepsake, commonplace or epost instead.",
 )
+@click.option("--ttl-mins", metavar="N", help="How long local-memo's memos last; 1440 by default.")
 @with_session
-def mcp(session: Session, tools: str | None) -> int:
-    """Run the MCP server on standard input and output."""
+def mcp(session: Session, tools: str | None, ttl_mins: str | None) -> int:
+    """Run the MCP server on standard input and output.
+
+    Example: carnet mcp --tools stashpad
+    """
     from carnet.mcp.stdio import main
 
     options = {
         "--tools": tools,
+        "--ttl-mins": ttl_mins,
         "--dir": session.dir,
         "--scope": session.scope,
         "--vault": session.vault,

@@ -9,9 +9,10 @@ import threading
 from collections.abc import Iterator
 from typing import BinaryIO, NoReturn
 
+from carnet.domain.errors import BadInput
 from carnet.mcp.connection import PARSE_ERROR, Connection, RpcError, failure
 from carnet.mcp.host import Host
-from carnet.mcp.tools import CARNET_TOOLS
+from carnet.mcp.profiles.launch import launch
 from carnet.system.stdio import claim_stdout
 
 MAX_LINE = 4_000_000
@@ -19,15 +20,26 @@ _FINISH_SECONDS = 60
 
 
 def main(arguments: list[str]) -> NoReturn:
-    options = _parser().parse_args(arguments)
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    try:
+        start = launch(
+            options.tools,
+            os.environ,
+            dir=options.dir,
+            vault=options.vault,
+            minutes=options.ttl_mins,
+        )
+    except BadInput as error:
+        parser.error(str(error))
+    os.environ.update(start.variables)
     output, writing = claim_stdout(), threading.Lock()
-    host = Host(dir=options.dir, scope=options.scope, vault=options.vault)
+    host = Host(dir=start.dir, scope=options.scope, vault=start.vault)
 
     def leave(*_: object) -> NoReturn:
         host.close()
-        os._exit(
-            0
-        )  # Whatever was acknowledged is on disk, and a thread may be deep in the encoder.
+        # Whatever was acknowledged is on disk, and a thread may be deep in the encoder.
+        os._exit(0)
 
     def send(message: object) -> None:
         try:
@@ -39,7 +51,7 @@ def main(arguments: list[str]) -> NoReturn:
 
     signal.signal(signal.SIGTERM, leave)
     signal.signal(signal.SIGINT, leave)
-    connection = Connection(CARNET_TOOLS, host, send)
+    connection = Connection(start.toolset, host, send)
     for line in _lines(sys.stdin.buffer):
         try:
             if line is None:
@@ -70,5 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     for option in ("--dir", "--scope", "--vault"):
         parser.add_argument(option)
     parser.add_argument("--global", "-g", dest="scope", action="store_const", const="global")
+    parser.add_argument("--tools", default="carnet")
+    parser.add_argument("--ttl-mins", type=float)
     parser.add_argument("--json", action="store_true")
     return parser
