@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.hooking import Chat, context_of
+from support.hooking import Chat, context_of, imports_of
 
 NOTE = "Invoices are stored in the PostgreSQL database called ledger."
 QUESTION = "Which PostgreSQL database are invoices stored in?"
@@ -130,3 +130,9 @@ def test_the_off_switches_silence_hooks(box, chat, person):
     box.json("on")
     assert chat.held("git push")
     assert NOTE in context_of(chat.hook("prompt", prompt=QUESTION, env={"CARNET_OFF": "0"}))
+
+
+def test_a_second_hook_parses_no_note_again(box, chat):
+    chat.prompt("thanks")
+    printed, modules = imports_of(box, "prompt", prompt=QUESTION)
+    assert NOTE in printed and "yaml" not in modules

@@ -152,3 +152,11 @@ def test_an_error_that_a_command_only_prints_recalls_nothing(chat, person):
     assert chat.ran("grep -r fatal logs | head", FATAL) == ""
     assert chat.ran("./report", {"stdout": FATAL, "stderr": ""}) == ""
     assert chat.ran("./report", f"Exit code: 0\n{FATAL}") == ""
+
+
+def test_folders_under_a_repository_of_dotfiles_are_projects_of_their_own(box, person):
+    box.git("init", "-q", cwd=box.home)
+    person.within("global").save(CENTS, applies_to="*.py")
+    first, second = (box.write(box.home / name / "a.py", "").parent for name in ("one", "two"))
+    assert Chat(box, cwd=str(first)).read("notes.md") == ""
+    assert CENTS in Chat(box, cwd=str(second)).read("a.py")

@@ -38,7 +38,8 @@ def shown(
     tokens = sum(each.tokens for each in entries)
     lines = [
         f"{paint(f'{each.at.astimezone():%Y-%m-%d %H:%M}', 'dim')}  {each.client or '':<12}"
-        f"{(each.session or '')[:8]:<10}{each.via:<8}{each.tokens:>5} tokens  {paint(shorten(', '.join(each.ids), 200), 'cyan')}"
+        f"{(each.session or '')[:8]:<10}{each.via:<8}{each.tokens:>5} tokens  "
+        + paint(shorten(", ".join(each.ids), 200), "cyan")
         for each in entries
     ]
     total = f"About {plural(tokens, 'token')} in all." if entries else "Nothing has been shown yet."

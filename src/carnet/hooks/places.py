@@ -32,7 +32,8 @@ def project_key(cwd: str, environ: Mapping[str, str]) -> str:
     else:
         defaults = {"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share"}
         home = [os.path.realpath(_user_folder(environ, *each)) for each in defaults.items()]
-    return short_hash(__version__, *home, _top_folder(os.path.realpath(cwd)))
+    top = _top_folder(os.path.realpath(cwd), os.path.realpath(_own_folder(environ)))
+    return short_hash(__version__, *home, top)
 
 
 def scratch_folder(environ: Mapping[str, str]) -> str:
@@ -76,14 +77,19 @@ def address_of(entry: str) -> str:
 
 
 def _user_folder(environ: Mapping[str, str], variable: str, usual: str) -> str:
-    home = environ.get("USERPROFILE" if sys.platform == "win32" else "HOME")
-    return environ.get(variable) or os.path.join(home or os.path.expanduser("~"), usual)
+    return environ.get(variable) or os.path.join(_own_folder(environ), usual)
 
 
-def _top_folder(cwd: str) -> str:
+def _own_folder(environ: Mapping[str, str]) -> str:
+    named = environ.get("USERPROFILE" if sys.platform == "win32" else "HOME")
+    return named or os.path.expanduser("~")
+
+
+def _top_folder(cwd: str, home: str) -> str:
+    """The home folder's own repository or store does not make one project of all below it."""
     folder = cwd
-    while not any(os.path.exists(os.path.join(folder, name)) for name in (".git", ".carnet")):
-        if folder == os.path.dirname(folder):
-            return cwd
+    while folder not in (home, os.path.dirname(folder)):
+        if any(os.path.exists(os.path.join(folder, name)) for name in (".git", ".carnet")):
+            return folder
         folder = os.path.dirname(folder)
-    return folder
+    return cwd

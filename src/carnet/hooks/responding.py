@@ -1,5 +1,6 @@
 """What each event is answered with. A live server and a hook on its own both run this."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 
@@ -20,6 +21,7 @@ from carnet.hooks.replies import Reply
 PATIENCE = 64  # Notes embedded before a hook or a tool answers: under half a second's work.
 
 _CAP_BYTES = 9500  # Claude Code and Codex cut a hook's output near 10,000 characters.
+_KEEP_AFTER_SECONDS = 3.5
 _MOST_RULES = 5
 _RULES_BUDGET = 2500
 
@@ -36,8 +38,23 @@ def quick_workspace(client: str, cwd: str, environ: Mapping[str, str]) -> Iterat
         patience=PATIENCE,
         online=False,
     )
+    # If the deadline comes in the middle of many new notes, the next hook goes on from there.
+    midway = threading.Timer(_KEEP_AFTER_SECONDS, _keep_parsed_notes, [workspace])
+    midway.daemon = True
     with closing(workspace.scopes), closing(workspace.library):
-        yield workspace
+        midway.start()
+        try:
+            yield workspace
+        finally:
+            midway.cancel()
+        _keep_parsed_notes(workspace)
+
+
+def _keep_parsed_notes(workspace: Workspace) -> None:
+    """Parsing even one note again would cost each later hook the import of YAML and the guard."""
+    for catalog in workspace.library.catalogs():
+        if catalog._uncached:
+            catalog._save_cache()
 
 
 def respond(workspace: Workspace, event: Event) -> Reply:

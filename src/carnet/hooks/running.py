@@ -63,12 +63,14 @@ def _from_server(event: Event, environ: Mapping[str, str], **options: float) -> 
 def _alone(event: Event, environ: Mapping[str, str], ledger: Ledger) -> Reply:
     if LOCKED_OUT in event.marks and event.name in _TOOL_EVENTS:
         return Reply()
+    from carnet.core.usage import is_off
     from carnet.hooks.responding import quick_workspace, respond
     from carnet.stores.scopes import LocalScopes
     from carnet.system.passphrase import Locked
 
     with quick_workspace(event.client, event.cwd, environ) as workspace:
-        locked = isinstance(workspace.scopes, LocalScopes) and bool(workspace.scopes.locked())
+        scopes = workspace.scopes
+        locked = isinstance(scopes, LocalScopes) and not is_off(workspace) and bool(scopes.locked())
         if locked and (reply := _despite_lock(event, environ)):
             return reply
         try:
