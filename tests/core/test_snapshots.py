@@ -140,6 +140,7 @@ def test_purge_leaves_no_trace(saved, box):
 
 def test_purge_reaches_the_snapshots_of_a_moved_or_deleted_note(saved, box, person):
     person.snapshot()
+    person.feedback("kept", "wrong")  # Its proposal stays behind in the project's queue.
     person.move("kept", "global")
     (box.store / "memories" / "deleted.md").unlink()
     for name in ("kept", "deleted"):
