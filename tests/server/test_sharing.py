@@ -1,5 +1,6 @@
 """Machines that share notes through a server."""
 
+import shutil
 from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Literal, Union, get_args, get_origin, get_type_hints
@@ -90,18 +91,14 @@ def test_the_guard_runs_before_anything_leaves_and_the_refusal_is_audited(desk, 
 def test_a_client_can_tighten_the_policy_and_not_loosen_it(
     server, laptop, on_server, asked, status
 ):
-    server.stop()
-    server.settings = Settings(review=on_server)
-    server.start()
+    server.service.settings = Settings(review=on_server)
     if asked:
         laptop.configure(review=asked)
     assert synced(laptop, AGENT).save(DEPLOYS).status == status
 
 
 def test_a_repository_can_tighten_the_servers_policy(server, laptop):
-    server.stop()
-    server.settings = Settings(review="none")
-    server.start()
+    server.service.settings = Settings(review="none")
     laptop.write(".carnet/store.toml", 'format = 1\nreview = "all"\n')
     assert synced(laptop, AGENT).save(DEPLOYS).status == "waiting"
 
@@ -190,6 +187,20 @@ def test_a_damaged_mirror_is_fetched_anew(desk, laptop):
     (file,) = laptop.home.rglob("mirror.sqlite")
     file.write_bytes(b"not a database, by any means" * 100)
     assert texts(synced(laptop)) == [POSTGRES]
+
+
+def test_mirrors_follow_a_restored_backup(desk, server, tmp_path):
+    reviewer = synced(desk)
+    reviewer.save(POSTGRES, id="db")
+    shutil.copytree(server.place, tmp_path / "backup", ignore=shutil.ignore_patterns("cache"))
+    reviewer.update("db", "We keep all order data in MySQL.")
+    reviewer.save(DEPLOYS)
+    server.stop()
+    server.place = str(tmp_path / "backup")
+    server.start()
+    reviewer.sync()
+    assert texts(reviewer) == [POSTGRES]
+    assert len(reviewer.audit()) == len(reviewer.history("db")) == 1
 
 
 def test_search_spans_the_projects_that_the_token_may_see(desk, join):

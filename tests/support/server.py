@@ -8,13 +8,14 @@ from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from carnet.core.sharing import connect
 from carnet.mcp.tools import CARNET_TOOLS
 from carnet.server import app
 from carnet.server.data import open_backend
 from carnet.server.service import Service
 from carnet.server.tokens import Tokens
 from carnet.system.home import Home
-from carnet.system.settings import Settings
+from carnet.system.settings import Settings, load_settings
 from support.sandbox import PERSON, PROGRAM, Sandbox
 
 REMOTE = "git@example.com:acme/shop.git"
@@ -170,13 +171,17 @@ def backend(box):
     """Yields `open(actor) -> Carnet`, on stores that a server keeps.
 
     The sandbox is connected as a person would connect it, so `box.run` uses the server too.
+    The server takes the policy and the model that the sandbox has at each `open`.
     """
-    from carnet.core.sharing import connect
-
     if not box.git("remote").strip():
         box.git("remote", "add", "origin", REMOTE)
-    settings = Settings(model=box.env.get("CARNET_MODEL", "default"))
-    with Server(box.root / "server", settings=settings) as server:
+    home = Home.find(box.env)
+    with Server(box.root / "server") as server:
+
+        def open_synced(actor=PERSON, **options):
+            server.service.settings = load_settings(home.config_file, box.env, agent_shell=False)
+            return synced(box, actor, **options)
+
         tokens = [server.token(role, role, user="test") for role in ("agent", "reviewer")]
-        connect(Home.find(box.env), PERSON, server.url, tokens, host=None)
-        yield lambda actor=PERSON, **options: synced(box, actor, **options)
+        connect(home, PERSON, server.url, tokens, host=None)
+        yield open_synced

@@ -13,6 +13,7 @@ from carnet.domain.actor import Actor
 from carnet.domain.codec import dumps, from_plain, loads, to_plain
 from carnet.domain.errors import CarnetError, Malformed, ReadOnly, Refused, StoreError
 from carnet.stores.protocol import Shelf
+from carnet.stores.vault.choice import Switched
 
 if TYPE_CHECKING:
     from carnet.stores.remote.scopes import RemoteScopes
@@ -123,6 +124,8 @@ def _write(
         from carnet.core.sending import send
 
         return send(workspace, remote, change, scope, key)
+    with suppress(Switched):  # It was encrypted or decrypted while this waited for its lock.
+        return write_here(workspace, change, scope, change.apply)
     return write_here(workspace, change, scope, change.apply)
 
 

@@ -43,7 +43,7 @@ class Service:
     def __init__(self, backend: Backend, home: Home, settings: Settings) -> None:
         self.backend, self.tokens = backend, Tokens(backend)
         self.library = BoundedLibrary(home.models)
-        self._home, self._settings = home, settings
+        self._home, self.settings = home, settings
         self._stores: WeakValueDictionary[str, ServedStore] = WeakValueDictionary()
         self._mutex = threading.Lock()
         # A kind of `Change` is known once its module is imported, and some are imported late.
@@ -51,7 +51,7 @@ class Service:
             importlib.import_module(module.name)
 
     def workspace(self, caller: Caller, *, policy: Policy = "none") -> Workspace:
-        settings = replace(self._settings, review=strictest(self._settings.review, policy))
+        settings = replace(self.settings, review=strictest(self.settings.review, policy))
         return Workspace(
             caller.grant.actor(caller.client),
             GrantedScopes(self, caller),
@@ -81,7 +81,7 @@ class Service:
     def keep_fresh(self, stop: threading.Event) -> None:
         """For a background thread: load the encoder, embed backlogs, and let idle catalogs go."""
         while not stop.is_set():
-            embedded, encoder = 0, self.library.encoder(self._settings.model)
+            embedded, encoder = 0, self.library.encoder(self.settings.model)
             for catalog in self.library.used_lately() if encoder else ():
                 with suppress(CarnetError):  # The next request that needs the store reports it.
                     try:
