@@ -1,6 +1,6 @@
 """Measure search in PostgreSQL through the core, and its recall beside the folder store's.
 
-    python benchmarks/postgres.py [--notes 100000] [--projects 100] [--searches 1000]
+    python benchmarks/postgres.py [--notes 100000] [--projects 100] [--searches 500]
 
 It starts its own PostgreSQL on loopback, with the default settings but for fsync, as the tests do.
 The three projects of the bundled evaluation set are filled up with distinct generated notes and
@@ -41,7 +41,8 @@ from support.postgres import BackendScopes, database_url, sql  # noqa: E402
 from support.sandbox import PERSON, Sandbox  # noqa: E402
 
 EVAL_SET = ROOT / "src/carnet/evalsets/coding"
-SEARCHES_OF_ALL = 5
+SEARCHES_OF_ALL = 3
+SHORT_QUERY = 200  # Characters. For longer ones, most of the time is the encoder's.
 COPY = (
     """INSERT INTO carnet.documents SELECT %(copy)s, shelf, key, version, digest, data
     FROM carnet.documents WHERE store = %(original)s""",
@@ -60,7 +61,7 @@ COPY = (
 Row = dict[str, Any]
 
 
-def measure(*, notes: int = 100_000, projects: int = 100, searches: int = 1000) -> dict[str, Any]:
+def measure(*, notes: int = 100_000, projects: int = 100, searches: int = 500) -> dict[str, Any]:
     queries = read("queries")
     originals = fill_up(read("notes"), notes // projects)
     copies = [f"project:copy-{number}" for number in range(projects - len(originals))]
@@ -90,7 +91,9 @@ def measure(*, notes: int = 100_000, projects: int = 100, searches: int = 1000) 
         texts = [query["text"] for query in queries]
         first = [timed(carnet, name, pick(texts)) for name in copies]
         names = [*originals, *copies]
-        warm = [timed(carnet, pick(names), pick(texts)) for _ in range(searches)]
+        asked = [(pick(names), pick(texts)) for _ in range(searches)]
+        warm = [timed(carnet, name, text) for name, text in asked]
+        short = [took for took, (_, q) in zip(warm, asked, strict=True) if len(q) <= SHORT_QUERY]
         of_all = [timed(carnet, "all", pick(texts)) for _ in range(SEARCHES_OF_ALL)]
         found, in_folder = top_five(carnet, queries), top_five(in_folders, queries)
         [(count, size, version)] = sql(
@@ -107,6 +110,7 @@ def measure(*, notes: int = 100_000, projects: int = 100, searches: int = 1000) 
         "searches": searches,
         "search_p50_ms": percentile(warm, 50),
         "search_p95_ms": percentile(warm, 95),
+        "short_query_p95_ms": percentile(short, 95),
         "first_search_of_a_project_p95_ms": percentile(first, 95),
         "search_of_all_projects_p50_ms": percentile(of_all, 50),
         "recall_at_5": recall(found, queries),
