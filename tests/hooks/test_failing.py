@@ -95,6 +95,21 @@ def test_a_hook_whose_input_never_ends_stops_at_its_deadline(box):
     assert "stopped" in failure_in(box).problem
 
 
+def test_after_a_hook_was_too_slow_tool_calls_wait_for_none_until_a_prompt_succeeds(box, person):
+    person.save(NOTE, commands="git push*")
+    stuck = "from carnet.hooks import responding; import os, threading\n"
+    stuck += (
+        "responding.SLOW_SECONDS = 0; responding.respond = lambda *_: threading.Event().wait()\n"
+    )
+    stuck += "responding._keep_parsed_notes = lambda _: os._exit(0); entry.DEADLINE_SECONDS = 60"
+    with patched_hook(box, stuck, "prompt") as hook:
+        hook.communicate(payload(box, prompt="thanks").encode())
+    chat = Chat(box, session="s")
+    assert chat.held("git push") == ""
+    chat.prompt("thanks")
+    assert NOTE in chat.held("git push")
+
+
 def test_what_a_library_prints_stays_out_of_the_output(box, person):
     person.save(NOTE)
     noisy = "import os; run = entry.run_event\n"

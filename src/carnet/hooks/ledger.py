@@ -15,7 +15,7 @@ from contextlib import suppress
 from carnet.hooks.places import short_hash
 
 BRIEF_OWED = "brief-owed"
-LOCKED_OUT = "locked-out"  # Without a server, no store can be opened.
+SHUT_OUT = "shut-out"  # Without a server, the stores are locked or too slow to open.
 TOLD_LOCKED = "told-locked"
 
 _KEPT_SECONDS = 30 * 24 * 3600

@@ -1,7 +1,7 @@
 """What each event is answered with. A live server and a hook on its own both run this."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 
 from carnet.core.capture import REMINDER, calls_for_a_note
@@ -19,15 +19,21 @@ from carnet.hooks.ledger import BRIEF_OWED, Marked
 from carnet.hooks.replies import Reply
 
 PATIENCE = 64  # Notes embedded before a hook or a tool answers: under half a second's work.
+SLOW_SECONDS = 3.5
 
 _CAP_BYTES = 9500  # Claude Code and Codex cut a hook's output near 10,000 characters.
-_KEEP_AFTER_SECONDS = 3.5
 _MOST_RULES = 5
 _RULES_BUDGET = 2500
 
 
 @contextmanager
-def quick_workspace(client: str, cwd: str, environ: Mapping[str, str]) -> Iterator[Workspace]:
+def quick_workspace(
+    client: str,
+    cwd: str,
+    environ: Mapping[str, str],
+    *,
+    if_slow: Callable[[], object] | None = None,
+) -> Iterator[Workspace]:
     """An agent's view that never unlocks by passphrase, which takes seconds. That raises Locked."""
     quick = {name: environ[name] for name in environ if name != "CARNET_PASSPHRASE"}
     workspace = open_workspace(
@@ -38,8 +44,13 @@ def quick_workspace(client: str, cwd: str, environ: Mapping[str, str]) -> Iterat
         patience=PATIENCE,
         online=False,
     )
-    # If the deadline comes in the middle of many new notes, the next hook goes on from there.
-    midway = threading.Timer(_KEEP_AFTER_SECONDS, _keep_parsed_notes, [workspace])
+
+    def before_deadline() -> None:
+        if if_slow:
+            if_slow()
+        _keep_parsed_notes(workspace)  # Of many new notes, the next hook parses only the rest.
+
+    midway = threading.Timer(SLOW_SECONDS, before_deadline)
     midway.daemon = True
     with closing(workspace.scopes), closing(workspace.library):
         midway.start()

@@ -1,9 +1,10 @@
 """One event from input to reply, by the cheapest way that works: sieve, live server, or alone."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from carnet.hooks.events import Event
-from carnet.hooks.ledger import BRIEF_OWED, LOCKED_OUT, TOLD_LOCKED, Ledger
+from carnet.hooks.ledger import BRIEF_OWED, SHUT_OUT, TOLD_LOCKED, Ledger
 from carnet.hooks.places import scratch_folder
 from carnet.hooks.replies import Reply
 
@@ -61,24 +62,25 @@ def _from_server(event: Event, environ: Mapping[str, str], **options: float) -> 
 
 
 def _alone(event: Event, environ: Mapping[str, str], ledger: Ledger) -> Reply:
-    if LOCKED_OUT in event.marks and event.name in _TOOL_EVENTS:
-        return Reply()
+    if SHUT_OUT in event.marks and event.wants_sieve and event.name in _TOOL_EVENTS:
+        return Reply()  # The next prompt tries again. Tool calls are too many to wait at each.
     from carnet.core.usage import is_off
     from carnet.hooks.responding import quick_workspace, respond
     from carnet.stores.scopes import LocalScopes
     from carnet.system.passphrase import Locked
 
-    with quick_workspace(event.client, event.cwd, environ) as workspace:
+    shut_out = partial(ledger.add, [SHUT_OUT])
+    with quick_workspace(event.client, event.cwd, environ, if_slow=shut_out) as workspace:
         scopes = workspace.scopes
         locked = isinstance(scopes, LocalScopes) and not is_off(workspace) and bool(scopes.locked())
         if locked and (reply := _despite_lock(event, environ)):
             return reply
         try:
             reply = respond(workspace, event)  # It may do without a locked global vault.
-            ledger.remove([LOCKED_OUT])
+            ledger.remove([SHUT_OUT])
         except Locked:
             reply, locked = Reply(), True
-            ledger.add([LOCKED_OUT])
+            shut_out()
     is_heard = event.name not in _CLOSING_EVENTS and not event.agent
     if locked and is_heard and (ledger.add([TOLD_LOCKED]) or not event.session):
         reply.notice = f"{LOCKED}\n{reply.notice}".strip()
