@@ -115,6 +115,10 @@ def test_several_are_decided_at_once_and_the_queue_refills(page, url, box, perso
     said(page, "Undone: 9 decisions")
     assert (person.count(), len(person.waiting())) == (0, 14)
 
+    card(page, "note-1").get_by_role("button", name="Accept", exact=True).dblclick()
+    said(page, "Accepted note-1")
+    page.keyboard.press("u")
+    said(page, "Undone: note-1")
     page.get_by_label("Tick odd").check()
     page.get_by_label("Tick note-0").check()
     page.get_by_label("rejecting the ticked").fill("not ours")

@@ -14,6 +14,7 @@ from starlette.testclient import TestClient
 
 from carnet.web.app import review_app, token_of
 from support.sandbox import PROGRAM
+from support.server import SHOP, Server
 
 TEXT = "Deploys go out on Tuesday mornings only."
 NAME = "memory.example.com"
@@ -132,6 +133,21 @@ def test_bad_input_gets_a_message(start, person):
     assert client.post("save", data=form | {"text": "long " * 200_000}).status_code == 413
     assert client.get("static/..%2Fapp.py").status_code == 404
     assert (person.count(), len(person.waiting())) == (1, 1)
+
+
+def test_a_shared_server_shows_each_project_by_its_name(tmp_path):
+    with Server(tmp_path) as server:
+        bot, reviewer = server.token("bot"), server.token("ana", "reviewer")
+        server.call(bot, "carnet_save", text=TEXT, id="deploys")
+        with httpx2.Client(trust_env=False, follow_redirects=True, timeout=60) as client:
+            queue = client.get(server.url, params={"token": reviewer})
+            client.base_url = queue.url.copy_with(query=None)
+            accepted = client.post("decide", data=accept_form(queue.text))
+            for view in ("memories", f"memory?id={SHOP}/deploys", f"agents?scope={SHOP}"):
+                assert TEXT in client.get(view).text
+            assert f'<option value="{SHOP}">' in client.get("new").text
+            assert "Undone: deploys" in client.post("undo", data=accept_form(accepted.text)).text
+        assert server.call(bot, "carnet_get", id="deploys")[1]
 
 
 def test_the_command_prints_an_address_that_opens_the_queue(box, agent):

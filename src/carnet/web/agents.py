@@ -18,7 +18,7 @@ _LATEST = 8
 
 
 def view(visit: Visit) -> Response:
-    carnet, prompt = visit.carnet, visit["prompt"].strip()
+    carnet, prompt = visit.carnet.within(visit["scope"]), visit["prompt"].strip()
     candidates = carnet.explain_recall(prompt) if prompt else []
     given = within_budget(shown_of(candidates))
     today = datetime.now(UTC).date()

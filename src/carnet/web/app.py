@@ -13,6 +13,7 @@ from starlette.routing import Route
 from carnet.core.carnet import Carnet
 from carnet.core.screen import GuessedSecret
 from carnet.domain.errors import CarnetError
+from carnet.domain.scope import ALL
 from carnet.web import agents, gate, health, memories, queue
 from carnet.web.gate import token_of
 from carnet.web.notices import Notice, Notices
@@ -63,11 +64,14 @@ def review_app(
         carnet = authenticate(request)
         if carnet is None:
             return HTMLResponse(render("locked.html", {}), 401)
-        carnet._workspace.actor.require_person("open the review page")
+        workspace = carnet._workspace
+        workspace.actor.require_person("open the review page")
         key = gate.form_key(request)
         if request.method == "POST" and not gate.is_same(fields.get("key"), key):
             return _failure(request, 403, "That form is not from this page. Reload, and try again.")
-        response = handler(Visit(carnet, fields, key, notices, _is_scripted(request)))
+        # A shared server has no project of its own, so there each scope goes by its full name.
+        reach = workspace.scopes.everywhere if workspace.scope == ALL else workspace.scopes.nearby
+        response = handler(Visit(carnet, reach(), fields, key, notices, _is_scripted(request)))
         gate.keep_token(request, response)
         return response
 

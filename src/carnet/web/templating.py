@@ -13,13 +13,13 @@ from markupsafe import Markup, escape
 from carnet.domain.diff import Piece, word_diff
 from carnet.domain.errors import BadInput
 from carnet.domain.memory import EARLIEST, KINDS, SOURCE_TYPES, Memory
-from carnet.domain.scope import NEARBY
 from carnet.domain.text import plural, shorten
 from carnet.domain.times import format_time, parse_time
 
 _CODE = re.compile(r"`([^`\n]{1,300})`")
 _TAG_BUT_CODE = re.compile(r"<(?!/?code[ >])[^<>]*>")
 _MARKS = {"same": "{}", "removed": "<del>{}</del>", "added": "<ins>{}</ins>"}
+_MEANINGS = {"project": "this project", "host": "this machine", "global": "everywhere"}
 _SPANS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
@@ -137,6 +137,6 @@ _TEMPLATES.globals.update(
     sides=sides,
     facts=facts,
     KINDS=KINDS,
-    NEARBY=NEARBY,
+    MEANINGS=_MEANINGS,
     SOURCE_TYPES=SOURCE_TYPES,
 )

@@ -25,6 +25,7 @@ class Paging:
 @dataclass(frozen=True)
 class Visit:
     carnet: Carnet
+    scopes: list[str]  # Where a note can be saved or moved to.
     fields: QueryParams  # A GET's query, or a POST's form.
     form_key: str
     notices: Notices
@@ -43,6 +44,7 @@ class Visit:
     def show(self, template: str, *, status: int = 200, **values: Any) -> Response:
         shared = {
             "key": self.form_key,
+            "scopes": self.scopes,
             "query": {k: v for k, v in self.fields.items() if v and k not in ("token", "notice")},
             "notice": self.notice(),
             "waiting": values["waiting"] if "waiting" in values else self.carnet.waiting(),

@@ -11,6 +11,7 @@ let sending = Promise.resolve(); // Forms go one at a time, in the order of the 
 let unanswered = 0;
 let epoch = 0; // Rises whenever a view that is still on its way would be out of date.
 let lastNotice = "";
+let comingBack; // The proposal to turn to once it is in the list.
 let noticeTimer;
 
 async function ask(address, options) {
@@ -40,7 +41,7 @@ function announce(notice) {
 }
 
 /** Fetch this view again, and swap in the parts that the server may have changed. */
-async function refresh(focusOn) {
+async function refresh() {
   const started = ++epoch;
   const address = new URL(location);
   if (lastNotice) address.searchParams.set("notice", lastNotice);
@@ -52,7 +53,8 @@ async function refresh(focusOn) {
     if (fresh && !fresh.isEqualNode(part)) panels.swap(part, fresh);
   }
   showWaiting(page.querySelector("#waiting").textContent);
-  queue.merge(page, focusOn);
+  queue.merge(page, comingBack);
+  comingBack = undefined;
 }
 
 function showWaiting(count) {
@@ -67,8 +69,8 @@ function inTurn(step) {
   epoch++;
   unanswered++;
   sending = sending.then(async () => {
-    const focusOn = await step().finally(() => unanswered--);
-    if (!unanswered && focusOn !== null) refresh(focusOn);
+    comingBack = await step().finally(() => unanswered--);
+    if (!unanswered && comingBack !== null) refresh();
   }).catch(reportError);
 }
 
@@ -106,9 +108,10 @@ function search(form) {
 }
 
 function press(key) {
-  const everywhere = [...document.querySelectorAll(`[data-key="${CSS.escape(key)}"]`)];
-  const target = queue.control(key) ?? everywhere.find((each) => !each.closest(".proposal"));
-  if (!target?.getClientRects().length) return false;
+  const all = [...document.querySelectorAll(`[data-key="${CSS.escape(key)}"]`)];
+  const usable = all.filter((each) => !each.closest(".proposal") && each.checkVisibility());
+  const target = queue.control(key) ?? usable.at(-1); // The last, so that an open panel wins.
+  if (!target) return false;
   if (target.matches("input:not([type=checkbox]), textarea")) target.select();
   else target.click();
   return true;
@@ -161,6 +164,9 @@ document.addEventListener("submit", (event) => {
   if (form.closest(".notice")) return undo(form);
   if (form.ariaBusy) return;
   const body = new URLSearchParams(new FormData(form, event.submitter));
+  for (const cite of form.closest(".proposal")?.querySelectorAll("[name=cite]:checked") ?? []) {
+    if (cite.form !== form) body.append("cite", cite.value);
+  }
   const settle = queue.leave(form);
   form.ariaBusy = settle ? null : "true";
   inTurn(async () => {
@@ -171,6 +177,8 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("click", (event) => {
+  // The second half of a double click would land on the card that has just moved up.
+  if (event.detail > 1 && event.target.closest("article button")) return event.preventDefault();
   event.target.closest(".dismiss")?.closest(".notice").remove();
   const panel = event.target.closest(".panel > summary")?.parentElement;
   if (!panel || panel.open) return;
@@ -190,7 +198,7 @@ async function watch() {
   const { response, text } = document.hidden || unanswered ? {} : await ask("pulse");
   if (response?.ok && started === epoch) {
     const shown = document.querySelector("[data-pulse]")?.dataset.pulse;
-    if (shown && shown !== text) await refresh();
+    if (shown && shown !== text && !unanswered) await refresh();
     else showWaiting(text.split(" ")[0]);
   }
   setTimeout(watch, PULSE_MS);
