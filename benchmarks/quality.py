@@ -12,11 +12,12 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
 from corpus import crowd
 
+from carnet.core.quality import Query, Scores
+from carnet.domain.codec import from_plain
 from carnet.search.encoder import Encoder, load_encoder
 from carnet.search.index import Document
 from carnet.search.models import install_model
@@ -89,35 +90,28 @@ def cases(name: str, store: str, encoder: Encoder | None) -> Iterator[Case]:
             )
 
 
-def share_found(query: Row, sources: list[Source], encoder: Encoder | None, limit: int) -> float:
-    keys = {hit.key for hit in search(query["text"], sources, encoder, limit=limit)}
-    return len(keys & set(query["relevant"])) / len(set(query["relevant"]))
-
-
 def report_set(name: str, store: str, encoder: Encoder | None, strictness: Any) -> str:
-    found, hits, asked, silences, wanted = [], [], [], [], []
-    for query, sources in cases(name, store, encoder):
-        verdicts = judge(query["text"], sources, encoder, strictness=strictness)
-        shown = {verdict.key for verdict in verdicts if verdict.shown}
-        wanted += [key in query["relevant"] + query["acceptable"] for key in shown]
-        if query["relevant"]:
-            found.append(share_found(query, sources, encoder, 5))
-            tally = hits if query["type"] in ("task", "long") else asked
-            tally.append(not shown.isdisjoint(query["relevant"]))
-        else:
-            silences.append(shown <= set(query["acceptable"]))
-    figures = {
-        "recall@5": found if store != "five" else [],
-        "silence": silences,
-        "hit": hits,
-        "hit on questions": asked,
-        "precision": wanted,
-    }
-    return "  ".join(f"{k} {mean(v):.3f} ({len(v)})" for k, v in figures.items() if v)
+    scores = Scores()
+    for given, sources in cases(name, store, encoder):
+        query = from_plain(Query, given)
+        if query.relevant and store != "five":
+            scores.searched(
+                query, [hit.key for hit in search(query.text, sources, encoder, limit=5)]
+            )
+        verdicts = judge(query.text, sources, encoder, strictness=strictness)
+        scores.recalled(query, [verdict.key for verdict in verdicts if verdict.shown])
+    return _figures(scores)
+
+
+def _figures(scores: Scores) -> str:
+    return "  ".join(
+        f"{name} {scores.mean(name):.3f} ({len(each)})"
+        for name, each in sorted(scores.cases.items())
+    )
 
 
 def report_locomo(path: Path, encoder: Encoder | None) -> str:
-    found = []
+    scores = Scores()
     for sample in json.loads(path.read_text(encoding="utf-8")):
         notes = [
             {"id": turn["dia_id"], "text": f"{turn['speaker']}: {turn['text']}"}
@@ -129,9 +123,10 @@ def report_locomo(path: Path, encoder: Encoder | None) -> str:
         for question in sample["qa"]:
             relevant = ids.intersection(question["evidence"])
             if question["category"] <= 4 and relevant:
-                query = {"text": question["question"], "relevant": relevant}
-                found.append(share_found(query, sources, encoder, 10))
-    return f"recall@10 {mean(found):.3f} ({len(found)})"
+                query = Query(question["question"], relevant=tuple(relevant))
+                hits = search(query.text, sources, encoder, limit=10)
+                scores.searched(query, [hit.key for hit in hits], limit=10)
+    return _figures(scores)
 
 
 def main() -> None:

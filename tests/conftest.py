@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from support.sandbox import AGENT, Sandbox
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # As the command does.
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from support.sandbox import PROGRAM, ids
+from support.sandbox import NOISY_LIBRARY, PROGRAM, ids
+from support.wire import wire
 
 UNICODE = "Đường dẫn → 設定 is kept here."
 
@@ -98,12 +99,11 @@ def test_text_survives_a_legacy_code_page(box):
 def test_json_output_is_safe_from_a_library_that_prints(box, person):
     """F17"""
     person.save("We keep data in Postgres.")
-    hook = "import os, sys\nsys.addaudithook(lambda e, a: e == 'sqlite3.connect' and os.write(1, b'WARNING\\n'))\n"
     done = box.run(
         "search",
         "postgres",
         "--json",
-        env={"PYTHONPATH": str(box.write("site/sitecustomize.py", hook).parent)},
+        env=box.injecting(NOISY_LIBRARY),
     )
     assert (len(done.json["results"]), "WARNING" in done.err) == (1, True)
 
@@ -175,3 +175,14 @@ def test_stashpads_names_for_commands_still_work(box, person):
     box.json("handover", "--text", "Half done: the constants.")
     assert len(person.handoffs()) == 1
     assert box.run("hooks", "off").code == 0
+
+
+def test_a_search_is_the_same_with_and_without_a_live_server(box, person):
+    person.save("We keep data in Postgres.", id="db", tags="data")
+    cold = box.json("search", "postgres", "--tag", "data")
+    with wire(box) as server:
+        server.call("carnet_recent")
+        assert box.json("search", "postgres", "--tag", "data") == cold
+        box.write(".carnet/memories/by-hand.md", "Postgres runs in a container.")
+        assert set(ids(box.json("search", "postgres")["results"])) == {"db", "by-hand"}
+        assert ids(box.json("search", "postgres", person=False)["results"]) == ["db"]

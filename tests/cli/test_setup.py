@@ -6,7 +6,11 @@ import shutil
 
 import pytest
 
-THEIRS = '{\n  // Another tool.\n  "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "other"}]}]}\n}\n'
+THEIRS = """{
+  // Another tool.
+  "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "other"}]}]}
+}
+"""
 
 
 @pytest.fixture(autouse=True)

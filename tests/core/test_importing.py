@@ -10,7 +10,7 @@ from carnet import CarnetError
 from support.sandbox import AGENT, Sandbox, ids
 
 SAMPLES = Path(__file__).parents[1] / "data" / "samples"
-ADR = "# 1. Use CSV\n\nDate: 2025-01-02\n\n## Status\n\n{}\n\n## Decision\n\nReadings go in CSV files.\n"
+ADR = "# 1. Use CSV\n\nDate: 2025-01-02\n\n## Status\n\n{}\n\n## Decision\n\nWrite CSV files.\n"
 
 
 def jsonl(box, *records):

@@ -7,7 +7,7 @@ import pytest
 from carnet import CarnetError, NotFound, Stale
 from support.sandbox import AGENT, Sandbox, ids
 
-CONFLICTED = "---\nkind: fact\n<<<<<<< HEAD\nrev: 2-aaaaaaaa\n=======\nrev: 2-bbbbbbbb\n>>>>>>> other\n---\nText.\n"
+CONFLICTED = "---\n<<<<<<< HEAD\nrev: 2-aaaaaaaa\n=======\nrev: 2-bbbbbbbb\n>>>>>>> b\n---\nText."
 
 
 def test_a_hand_made_file_shows_to_a_person_and_reaches_agents_once_accepted(box, person, agent):

@@ -108,7 +108,8 @@ def test_a_header_past_a_limit_is_malformed(header):
 def test_headers_as_people_write_them_are_understood():
     memory = parse_note(
         "n",
-        "\n---\nKind: Rule\nTags: db, ops\napplies-to: '*.{ts,tsx}'\nvalid_to:\npinned: Yes\ncites: [a.py:L1-L2, b.py:run]\n---\n\nText.",
+        "\n---\nKind: Rule\nTags: db, ops\napplies-to: '*.{ts,tsx}'\n"
+        "valid_to:\npinned: Yes\ncites: [a.py:L1-L2, b.py:run]\n---\n\nText.",
     )
     assert (memory.kind, memory.tags, memory.applies_to, memory.pinned) == (
         "rule",

@@ -2,11 +2,14 @@
 
 import json
 import random
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from carnet.mcp.connection import HANDSHAKE_VERSIONS
+from support.sandbox import NOISY_LIBRARY
 from support.wire import wire
 
 OPENINGS = sorted((Path(__file__).parents[1] / "data" / "payloads").glob("*/mcp-*.jsonl"))
@@ -122,10 +125,7 @@ def test_no_arguments_make_a_tool_crash(box, person):
 def test_a_library_that_prints_cannot_corrupt_the_stream(box, person):
     """F17"""
     person.save("We keep data in Postgres.", id="db")
-    hook = "import os, sys\nsys.addaudithook(lambda e, a: e == 'sqlite3.connect' and os.write(1, b'WARNING\\n'))\n"
-    with wire(
-        box, env={"PYTHONPATH": str(box.write("site/sitecustomize.py", hook).parent)}
-    ) as server:
+    with wire(box, env=box.injecting(NOISY_LIBRARY)) as server:
         assert "[db]" in server.call("carnet_search", query="postgres")
 
 
@@ -161,3 +161,10 @@ def test_calls_that_were_sent_before_the_input_ended_are_answered(box):
         )
         server.process.stdin.close()
         assert "waiting" in server.read()["result"]["content"][0]["text"]
+
+
+def test_the_tool_list_needs_none_of_the_heavy_modules():
+    """F18"""
+    code = "import sys, carnet.mcp.stdio, carnet.mcp.tools; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").split()
+    assert {"carnet.core.workspace", "click", "mcp", "numpy", "yaml"}.isdisjoint(loaded)

@@ -15,6 +15,11 @@ from carnet.domain.actor import Actor
 PROGRAM = str(Path(sys.executable).with_name("carnet"))
 PERSON = Actor.person("cli")
 AGENT = Actor.agent("test")
+# Prints on descriptor 1 in the middle of a search, as a native library may.
+NOISY_LIBRARY = """\
+import os, sys
+sys.addaudithook(lambda event, _: event == "sqlite3.connect" and os.write(1, b"WARNING\\n"))
+"""
 _INHERITED = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "LD_LIBRARY_PATH")
 
 
@@ -133,6 +138,10 @@ class Sandbox:
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(content.encode() if isinstance(content, str) else content)
         return target
+
+    def injecting(self, code):
+        """The variables with which a child process runs this code first."""
+        return {"PYTHONPATH": str(self.write(self.root / "site/sitecustomize.py", code).parent)}
 
     def files_holding(self, words):
         """Every file of the sandbox with these words in its name or bytes."""

@@ -7,6 +7,7 @@ import click
 from carnet.cli.output import diffed, indented, paint
 from carnet.cli.rendering import heading, note_text, notes_text
 from carnet.cli.session import Command, Session, with_session
+from carnet.cli.warm import warm_search
 from carnet.domain.memory import MAX_TEXT
 
 COUNT = click.IntRange(min=0)
@@ -42,7 +43,7 @@ def search(session: Session, query: tuple[str, ...], explain: bool, **options: A
 
     Example: carnet search "how do we ship to production?"
     """
-    notes = session.carnet.search(" ".join(query), **options)
+    notes = warm_search(session, " ".join(query), **options)
 
     def text() -> str:
         if not explain or not notes:

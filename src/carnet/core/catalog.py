@@ -77,7 +77,7 @@ class Catalog:
             self.unverified()
         self._swept_at = time.monotonic()
         if self._uncached >= max(_PARSED_BEFORE_CACHING, len(self.entries) // 50):
-            self._save_cache()
+            self.save_cache()
 
     def recheck(self, ids: Iterable[str]) -> bool:
         """Read these notes again if their files have changed, and say whether any had."""
@@ -141,6 +141,16 @@ class Catalog:
         """Compare the whole index with the notes before it is next used."""
         self._unindexed = None
 
+    def save_cache(self) -> None:
+        """Keep what has been parsed. It takes no lock, so a timer can call it in mid-sweep."""
+        if not self._uncached:
+            return
+        self._uncached = 0
+        rows = list(map(attrgetter(*_CACHED), self.all()))
+        # A line for each few hundred notes keeps the peak of memory low when it is read.
+        lines = [_CACHE_VERSION, *(rows[start : start + 500] for start in range(0, len(rows), 500))]
+        self.store.write_cache("catalog", b"\n".join(json.dumps(line).encode() for line in lines))
+
     def close(self) -> None:
         with self._mutex:
             if self._index is not None:
@@ -190,13 +200,6 @@ class Catalog:
                         self._add(Entry(*row))
         except (ValueError, TypeError, StopIteration):
             self.entries.clear()
-
-    def _save_cache(self) -> None:
-        self._uncached = 0
-        rows = list(map(attrgetter(*_CACHED), self.all()))
-        # A line for each few hundred notes keeps the peak of memory low when it is read.
-        lines = [_CACHE_VERSION, *(rows[start : start + 500] for start in range(0, len(rows), 500))]
-        self.store.write_cache("catalog", b"\n".join(json.dumps(line).encode() for line in lines))
 
 
 def document_of(entry: Entry) -> Document:

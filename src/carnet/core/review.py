@@ -117,12 +117,12 @@ def describe(workspace: Workspace, book: Book, proposal: Proposal) -> ReviewItem
     named = tree.mentioned(memory.text) if tree else []
     cited = {citation.path for citation in memory.cites}
     guessed = proposal.action == "verify" and book.catalog.entries[memory.id].guessed_secret
+    # This is cached in the proposal's store, where the ids of another scope's vault must not go.
+    replaceable = [f"{each.id}={each.digest[:8]}" for each in related if each.scope == book.scope]
     return replace(
         item,
         memory=memory,
-        seen=" ".join(
-            [fingerprint(book, proposal), *(f"{each.id}={each.digest[:8]}" for each in related)]
-        ),
+        seen=" ".join([fingerprint(book, proposal), *replaceable]),
         reason=proposal.reason,
         flags=(*proposal_flags(proposal), *(["secret"] if guessed else [])),
         related=related,

@@ -15,7 +15,7 @@ from carnet.core.writing import Change, remote_of, write
 from carnet.domain.errors import BadInput, StoreError
 from carnet.domain.times import format_time, parse_time
 from carnet.stores.folder.layout import path_hash
-from carnet.stores.protocol import Log, LogEntry
+from carnet.stores.protocol import Log, LogEntry, Store
 from carnet.system.files import remove_file, write_file
 
 _NEAR_WORDS = 3
@@ -81,14 +81,22 @@ def record_shown(
     if workspace.actor.is_person:
         return
     stores = map(workspace.scopes.open, workspace.scopes.nearby())
-    if store := next((store for store in stores if store.exists()), None):
+    if not (first := next((store for store in stores if store.exists()), None)):
+        return
+    references: dict[Store, list[str]] = {first: []}
+    for note in notes:
+        # An id is made of its note's words, so those of a vault are logged in that vault.
+        own = workspace.scopes.open(note.scope)
+        store = own if getattr(own, "is_encrypted", False) else first
+        references.setdefault(store, []).append(note.reference)
+    for store, ids in references.items():
         entry = {
             "at": format_time(workspace.now()),
             "via": via,
             "session": session,
             "client": client or workspace.actor.name.removeprefix("agent:"),
-            "ids": [note.reference for note in notes],
-            "tokens": tokens,
+            "ids": ids,
+            "tokens": tokens if store is first else 0,
         }
         store.jot(Log.SHOWN, entry)
 

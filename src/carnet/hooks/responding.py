@@ -64,8 +64,7 @@ def quick_workspace(
 def _keep_parsed_notes(workspace: Workspace) -> None:
     """Parsing even one note again would cost each later hook the import of YAML and the guard."""
     for catalog in workspace.library.catalogs():
-        if catalog._uncached:
-            catalog._save_cache()
+        catalog.save_cache()
 
 
 def respond(workspace: Workspace, event: Event) -> Reply:

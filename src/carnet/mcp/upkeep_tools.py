@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from carnet.core.entities import about_for_agent
-from carnet.core.feedback import feedback_for_agent
 from carnet.mcp.memory_tools import log_shown
 from carnet.mcp.tool import Json, Reply, Tool, text
 
@@ -12,6 +10,8 @@ if TYPE_CHECKING:
 
 
 def _about(carnet: "Carnet", given: Json) -> str:
+    from carnet.core.entities import about_for_agent
+
     about = carnet.about(given["name"])
     reply = about_for_agent(about)
     if shown := [note for note in about.memories if f"\n- [{note.reference}]" in reply]:
@@ -20,6 +20,8 @@ def _about(carnet: "Carnet", given: Json) -> str:
 
 
 def _feedback(carnet: "Carnet", given: Json) -> Reply:
+    from carnet.core.feedback import feedback_for_agent
+
     outcome = carnet.feedback(given["id"], given["signal"], note=given.get("note"))
     waits = f"{outcome.scope}/{outcome.proposal}" if outcome.proposal else None
     return Reply(feedback_for_agent(outcome), proposal=waits)
