@@ -195,7 +195,8 @@ def _card(item: "ReviewItem") -> str:
     lines.append(indented(diffed(item.before.text, memory.text) if item.before else memory.text))
     before = _details(item.before) if item.before else {}
     for name, value in _details(memory).items() if item.action != "forget" else ():
-        if value or before.get(name):
+        # The title names the kind, so it is repeated only where it changes.
+        if (value or before.get(name)) and (name != "kind" or before.get(name, value) != value):
             shown = diffed(before[name], value) if before else value
             lines.append(f"  {paint(f'{name}:', 'dim')} {shown}")
     if item.reason:
@@ -233,7 +234,7 @@ def _card(item: "ReviewItem") -> str:
 def _details(memory: Memory) -> dict[str, str]:
     """All else that accepting would approve."""
     return {
-        "kind": memory.kind if memory.kind != "fact" else "",
+        "kind": memory.kind,
         "description": memory.description or "",
         "source": ": ".join(filter(None, (memory.source_type, memory.source_ref))),
         "tags": ", ".join(memory.tags),
