@@ -1,5 +1,7 @@
 """Every route, for callers who should get nothing from it."""
 
+import base64
+
 import pytest
 
 from carnet.core.carnet import Carnet
@@ -141,21 +143,19 @@ def test_an_agents_token_can_do_nothing_that_needs_a_person(filled, server):
         assert (answer.status, answer.json["reason"]) == (403, "person-required")
     for shelf, key in (("proposals", proposal.proposal), ("state", "server-feed")):
         answer = server.request("POST", "/api/1/fetch", fetch(shelf, key), token=token)
-        assert len(answer.text) < 700
+        sent = base64.b64decode(answer.json["documents"][0].get("data", ""))
+        assert b"ebras" not in sent
     assert server.request("GET", f"/review/?token={token}").status == 403
-    assert [item.id for item in synced_again(filled).review()] == ["zebras"]
-
-
-def synced_again(carnet):
-    carnet.sync()
-    return carnet
+    filled.sync()
+    assert [item.id for item in filled.review()] == ["zebras"]
 
 
 def test_a_reviewers_token_is_an_agents_over_mcp(filled, server):
     token = server.token("second", "reviewer")
     body = tool_call("carnet_save", {"text": "Deploys go out on Tuesdays only.", "id": "deploys"})
     server.request("POST", "/mcp", body, token=token, Carnet_Project=REMOTE, Carnet_Client="cli")
-    assert synced_again(filled).proposal("deploys").author == "agent:cli@second"
+    filled.sync()
+    assert filled.proposal("deploys").author == "agent:cli@second"
 
 
 def test_no_argument_reaches_the_servers_disk(server, tmp_path):

@@ -164,10 +164,10 @@ def test_a_sync_sends_only_what_has_changed_however_far_behind(desk, laptop, mon
         (reviewer.unpin if turn % 2 else reviewer.pin)("s1")
     reviewer.move("s2", "host")
     sent, read = [], news.Reader._read
-    monkeypatch.setattr(news.Reader, "_read", lambda *given: sent.append(given[2]) or read(*given))
+    monkeypatch.setattr(news.Reader, "_read", lambda *given: sent.append(given[1:]) or read(*given))
     agent.sync()
     agent.sync()
-    assert sent == ["s1"]
+    assert [key for shelf, key in sent if shelf == "memories"] == ["s1"]
     assert sorted(ids(agent.list())) == ["s0", "s1", "s3", "s4"]
 
 

@@ -3,7 +3,6 @@
 import os
 import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import click
 
@@ -13,9 +12,6 @@ from carnet.domain.actor import Actor
 from carnet.domain.errors import BadInput
 from carnet.domain.text import plural
 from carnet.system.home import Home
-
-if TYPE_CHECKING:
-    from carnet.mcp.tool import Toolset
 
 _MOST_SKIPPED_SHOWN = 10
 
@@ -87,9 +83,10 @@ def call(session: Session, tool: str, arguments: str, tools: str | None) -> int:
 
     Example: carnet call carnet_search '{"query": "how do we deploy?"}'
     """
+    from carnet.mcp.profiles import toolset
     from carnet.mcp.tool import call_tool
 
-    offered = named_toolset(tools)
+    offered = toolset(tools or "carnet")
     found = offered.find(tool) or offered.find(f"carnet_{tool}")
     if not found:
         raise BadInput(f"The tools are: {', '.join(each.name for each in offered.tools)}.")
@@ -104,16 +101,6 @@ def call(session: Session, tool: str, arguments: str, tools: str | None) -> int:
     else:
         session.show({"text": reply.text} | reply.as_result(), reply.text)
     return int(reply.is_error)
-
-
-def named_toolset(profile: str | None) -> "Toolset":
-    if not profile:
-        from carnet.mcp.tools import CARNET_TOOLS
-
-        return CARNET_TOOLS
-    from carnet.mcp.profiles import toolset
-
-    return toolset(profile)
 
 
 def _tokens(session: Session, stdin: bool) -> list[str]:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from carnet.cli.connect import named_toolset
 from carnet.cli.output import progress, say
 from carnet.cli.session import Command, Session, with_session
 from carnet.domain.errors import BadInput
@@ -77,6 +76,7 @@ def serve(
     """
     if click.get_current_context().invoked_subcommand:
         return
+    from carnet.mcp.profiles import toolset
     from carnet.server import app
     from carnet.server.data import open_backend, require_whole
     from carnet.server.service import Service
@@ -87,7 +87,7 @@ def serve(
         raise click.UsageError("--user goes with --no-tokens.")
     guest = Grant("anonymous", "agent", plain_name(user or "anonymous"), EVERY_SCOPE)
     names = [_host_name(each) for each in name]
-    home, served = Home.find(), named_toolset(tools)
+    home, served = Home.find(), toolset(tools or "carnet")
     settings = load_settings(home.config_file, os.environ, agent_shell=not session.actor.is_person)
     place = _place(session, data, database)
     with closing(open_backend(place)) as backend, app.listen(host, port) as listener:
