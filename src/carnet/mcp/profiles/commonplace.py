@@ -221,7 +221,7 @@ def _memory(carnet: "Carnet", note: Note) -> Json:
 
 
 def _cautions(note: Note) -> list[str]:
-    """Only those that commonplace's own memories could never have, so that theirs keep their shape."""
+    """Only those that commonplace has no word for, so that a plain memory keeps its shape."""
     return cautions_of(replace(note, status="current", reviewed=True))
 
 
@@ -364,7 +364,7 @@ TOOLSET = Toolset(
         ),
         _tool(
             "memory_index",
-            "A line for each memory of some scopes, or of all. It also names this session's scopes.",
+            "A line for each memory of some scopes, or of all. It names this session's scopes.",
             _index,
             {"scopes": texts()},
             wraps="string",

@@ -247,7 +247,7 @@ TOOLSET = Toolset(
     (
         _tool(
             "add_memory",
-            "Propose one self-contained memory, with tags and the app, run, user or agent it is for.",
+            "Propose one self-contained memory, with its tags, app, run, user or agent.",
             _add,
             {"text": text(), **_FILTERS},
             "text",
@@ -255,7 +255,7 @@ TOOLSET = Toolset(
         ),
         _tool(
             "search_memories",
-            "Search by words and meaning, best first. `usage` estimates the tokens spent and saved.",
+            "Search by words and meaning. `usage` estimates the tokens spent and saved.",
             _search,
             {"query": text(), "limit": number("Default 10"), **_FILTERS},
             "query",

@@ -61,10 +61,8 @@ def _remember(carnet: "Carnet", given: Json) -> Reply:
 
 
 def _forget(carnet: "Carnet", given: Json) -> Reply:
-    from carnet.core.saving import Forget
     from carnet.core.workspace import workspace_of
-    from carnet.core.writing import write
-    from carnet.mcp.profiles.lookup import find, search_in
+    from carnet.mcp.profiles.lookup import address, find, search_in
 
     workspace, name, query = workspace_of(carnet), given.get("id"), given.get("query", "").strip()
     if not name and not query:
@@ -75,10 +73,10 @@ def _forget(carnet: "Carnet", given: Json) -> Reply:
         # Nearly every note is close to a query in meaning, so only shared words count here.
         matches = search_in(carnet, [scope], query, {}, limit=_MOST_FORGOTTEN, same_words=True)
         notes += [note for note in matches if note.scope == scope]
-    ids = tuple(dict.fromkeys(note.id for note in notes))
+    ids = tuple(dict.fromkeys(map(address, notes)))
     if not ids:
         return Reply(f"No memory has those words.\nforgotten: 0\ncells: {carnet.count()}")
-    outcome = write(workspace, Forget(ids, "An agent called memory_forget."), scope)
+    outcome = carnet.forget(*ids, reason="An agent called memory_forget.")
     if outcome.status == "waiting":
         said = f"Forgetting {plural(len(ids), 'cell')} is waiting for a person's review."
     else:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from shlex import quote
 
 from carnet.domain.errors import BadInput
 from carnet.mcp.profiles import profile_name, toolset
@@ -54,7 +55,7 @@ def launch(
         from carnet.mcp.profiles.local_memo import DEFAULT_MINUTES, memo_tools
 
         tools = memo_tools(minutes=minutes or DEFAULT_MINUTES, listed_scope=None if dir else "all")
-    if store := f"--vault {vault}" if vault else dir and f"--dir {dir}":
+    if store := f"--vault {quote(vault)}" if vault else dir and f"--dir {quote(dir)}":
         advice = f"Carnet's commands need `{store}` to reach this store."
         tools = replace(tools, instructions=f"{tools.instructions}\n{advice}")
     variables = {

@@ -13,6 +13,7 @@ from carnet.core.workspace import workspace_of
 from carnet.domain.errors import NotFound
 from carnet.domain.ids import portable_id
 from carnet.domain.memory import Memory
+from carnet.domain.scope import split_reference
 from carnet.domain.text import canonical, printable
 
 SHORT_ID = 8  # epost's packs show this much of a UUID.
@@ -23,14 +24,15 @@ def find(carnet: Carnet, given: str) -> Note:
     name = given.strip().strip("[]")[:400]
     with suppress(NotFound):
         return carnet.get(name)
-    folded, own = name.lower(), portable_id(name)
+    scope, name = split_reference(name)
+    carnet = carnet.within(scope)
     matches = [
         f"{book.scope}/{entry.id}"
         for book, entry in selected(workspace_of(carnet), {"include_ended": True})
         if ('"original_id"' in entry.encoded and entry.memory.original_id == name)
-        or (len(name) == SHORT_ID and is_uuid(entry.id) and entry.id.startswith(folded))
+        or (len(name) == SHORT_ID and is_uuid(entry.id) and entry.id.startswith(name.lower()))
     ]
-    return carnet.get(matches[0] if len(matches) == 1 else name if "/" in name else own)
+    return carnet.get(matches[0] if len(matches) == 1 else portable_id(name))
 
 
 def is_uuid(name: str) -> bool:

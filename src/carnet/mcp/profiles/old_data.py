@@ -18,8 +18,8 @@ from carnet.mcp.tool import Json, Reply, Tool, Toolset
 if TYPE_CHECKING:
     from carnet.core.carnet import Carnet
 
-_OURS = frozenset({".carnet", ".git", "store.toml", "vault.tar", "local"})
-_LITTER = frozenset({".DS_Store", ".gitignore", ".gitkeep", "Thumbs.db"})
+_OURS = frozenset({".carnet", "store.toml", "vault.tar", "local"})
+_LITTER = frozenset({".DS_Store", ".git", ".gitignore", ".gitkeep", "Thumbs.db"})
 _TAR_MAGIC = slice(257, 262)
 _OLD_SERVER = (
     "COMMONPLACE_URL is not used, so that server's memories are not here. Tell the user to import "
@@ -53,10 +53,11 @@ class _Annotated(Reply):
 
 
 class _Source:
-    """The ids in one of the earlier tool's files or folders, by the scope they would go to."""
+    """One of the earlier tool's files or folders, as the ids and copy keys of its records."""
 
     def __init__(self, carnet: "Carnet", path: Path) -> None:
         from carnet.core.workspace import workspace_of
+        from carnet.guard.copies import copy_key
         from carnet.importers.formats import read_records
 
         workspace = workspace_of(carnet)
@@ -71,7 +72,8 @@ class _Source:
         try:
             for record in read_records(path, passphrase=passphrase):
                 if isinstance(record, NoteRecord):
-                    self._notes.setdefault(record.scope, set()).add(portable_id(record.memory.id))
+                    marks = (portable_id(record.memory.id), copy_key(record.memory.text))
+                    self._notes.setdefault(record.scope, set()).update(marks)
                 elif isinstance(record, HandoffRecord) and (
                     record.handoff.expires_at > workspace.now()
                 ):
@@ -83,11 +85,12 @@ class _Source:
         """Whether none of it has come in. An import may rightly leave some out."""
         from carnet.core.workspace import workspace_of
 
-        for scope, ids in self._notes.items():
+        for scope, marks in self._notes.items():
             with suppress(CarnetError):  # A scope that Carnet cannot read was not imported.
                 for book in workspace_of(carnet).books(scope):
-                    queued = (each.memory.id for each in book.catalog.queue.proposals())
-                    if not ids.isdisjoint([*book.catalog.entries, *queued]):
+                    here = [(entry.id, entry.copy_key) for entry in book.catalog.all()]
+                    here += [(p.memory.id, key) for p, key in book.catalog.queue.waiting()]
+                    if not all(map(marks.isdisjoint, here)):
                         return False
         if self._handoffs and not self._notes:
             everywhere = carnet.within(ALL)
@@ -144,7 +147,9 @@ class OldData:
         return notices + ([_OLD_SERVER] if names_a_server and not here.settings.url else [])
 
     def _advice(self, source: _Source) -> str:
-        command = f"carnet import {shlex.quote(str(source.path))} {self._store_option}".strip()
+        is_global = source.path.parts[-2:] == (".stashpad", "global")
+        where = "--global" if is_global else self._store_option
+        command = f"carnet import {shlex.quote(str(source.path))} {where}".strip()
         lines = [
             f"{source.path} holds {self._format}'s own data, which Carnet neither serves nor "
             f"changes.{source.fault} Tell the user to run this in the project: {command}",
