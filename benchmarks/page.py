@@ -26,7 +26,7 @@ from carnet.core.carnet import Carnet
 from carnet.core.opening import open_workspace
 from carnet.core.usage import record_shown
 from carnet.domain.actor import Actor
-from carnet.search.models import install_model
+from carnet.search.models import find_model, model_folder
 from carnet.system.home import Home
 
 TARGET_MS = 200
@@ -38,15 +38,14 @@ def measure(notes: int = 10_000, *, rounds: int = 20, folder: Path | None = None
 
     A `folder` keeps the store for the next run, since embedding it takes most of the time.
     """
+    models, model = Home.find(os.environ).models, os.environ.get("CARNET_MODEL", "default")
+    find_model(models, model)  # Without it, the views would be timed on words alone.
     with tempfile.TemporaryDirectory() as scratch:
         root = (folder or Path(scratch)).resolve()
-        model = os.environ.get("CARNET_MODEL") or install_model(
-            Home.find(os.environ).models, "default"
-        )
         env = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ} | {
             "HOME": str(root),
             "CARNET_HOME": str(root / "home"),
-            "CARNET_MODEL": str(model),
+            "CARNET_MODEL": str(model_folder(models, model).resolve()),
             "CARNET_ACTOR": "person",
         }
         if not (root / "project").exists():

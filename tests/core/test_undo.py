@@ -1,5 +1,6 @@
 """Taking decisions back, and moving proposals, through the core."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -8,7 +9,8 @@ from carnet.core.undo import Receipt, Trace
 from carnet.domain.codec import dumps, loads
 from carnet.domain.errors import BadInput, NotFound, PersonRequired, Refused, Stale, StoreError
 from carnet.stores.protocol import Shelf
-from support.sandbox import AGENT, ids
+from support.sandbox import AGENT, Sandbox, ids
+from support.server import backend
 
 OLD, NEW = "The gauge timeout is 30 seconds.", "The gauge timeout is 90 seconds."
 
@@ -66,6 +68,16 @@ def test_a_row_of_decisions_on_one_note_is_undone_in_reverse(box, person, agent)
     assert ids(agent.list()) == ["new"]
     person.undo(accepted)
     assert state(box) == before
+
+
+def test_a_receipt_travels_to_a_server_and_back(tmp_path):
+    with closing(Sandbox(tmp_path / "laptop")) as laptop, backend(laptop) as connect:
+        connect(AGENT).save(NEW, id="new")
+        person = connect()
+        receipt = settle(person, "accept")
+        assert ids(connect(AGENT).list()) == ["new"]
+        person.undo(receipt)
+        assert (connect(AGENT).list(), ids(person.review())) == ([], ["new"])
 
 
 def test_the_file_of_an_undone_accept_is_no_longer_approved(box, person, agent):

@@ -291,7 +291,7 @@ def test_what_agents_see_is_what_they_are_given(page, url, box, person, agent):
 
     page.get_by_role("button", name="Delete handoff").click()
     expect(page.locator("#handoffs")).to_contain_text("None is open")
-    page.get_by_role("link", name="All of it").click()
+    page.get_by_role("link", name="Audit log").click()
     page.get_by_role("link", name="note-3").click()
     page.get_by_role("link", name="project/note-3").click()
     expect(page.locator(".about")).to_contain_text("recall · test")

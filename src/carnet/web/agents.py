@@ -14,7 +14,6 @@ from carnet.web.visit import Paging, Visit
 
 DAYS = 30
 PAGE_SIZE = 100
-_LATEST = 8
 
 
 def view(visit: Visit) -> Response:
@@ -23,6 +22,8 @@ def view(visit: Visit) -> Response:
     given = within_budget(shown_of(candidates))
     today = datetime.now(UTC).date()
     days = [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
+    # The script keeps the charts that it has, and asks again at every pause in typing.
+    shown = [] if visit.scripted else carnet.shown(since=days[0].isoformat())
     return visit.show(
         "agents.html",
         candidates=candidates,
@@ -30,8 +31,7 @@ def view(visit: Visit) -> Response:
         given_tokens=tokens_in(given),
         brief=carnet.brief(),
         handoffs=carnet.handoffs(),
-        usage=_by_day(carnet.shown(since=days[0].isoformat()), days),
-        entries=carnet.audit(limit=_LATEST)[::-1],
+        usage=_by_day(shown, days),
     )
 
 
