@@ -83,8 +83,9 @@ def _copy_vault(source: Path, target: Path, root: Path) -> Path:
 
 def _in_turns(verb: str, stores: dict[str, Carnet], call: Callable, texts: Iterable[str]) -> dict:
     times: dict[str, list[dict]] = {name: [] for name in stores}
-    for text in texts:
-        for name, carnet in stores.items():
+    for turn, text in enumerate(texts):
+        # Whichever goes second finds the text's words in the process's caches.
+        for name, carnet in list(stores.items())[:: -1 if turn % 2 else 1]:
             times[name].append(_timed(partial(call, carnet, text)))
     return {f"{name}_{verb}": _summary(each) for name, each in times.items()}
 

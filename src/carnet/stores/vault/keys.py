@@ -18,13 +18,23 @@ from carnet.system.passphrase import Locked, WrongPassphrase, find_passphrase, r
 
 # scrypt holds Python's global lock for a second or two, and takes up to 500 MB. In a process of
 # its own it stops no other thread, and its memory is returned.
+# age sets its work factor, and the most that it accepts, from one short timing. On a busy machine
+# that comes out low now and then, so a weak wrapping and a refusal are both tried again.
 _SCRYPT = """
 import sys, pyrage
 passphrase, data = map(bytes.fromhex, sys.stdin.read().split(":"))
-try:
-    sys.stdout.write(getattr(pyrage.passphrase, sys.argv[1])(data, passphrase.decode()).hex())
-except pyrage.DecryptError as error:
-    sys.exit(3 if str(error) == "Decryption failed" else str(error))
+for tries_left in reversed(range(8)):
+    try:
+        result = getattr(pyrage.passphrase, sys.argv[1])(data, passphrase.decode())
+    except pyrage.DecryptError as error:
+        if str(error) == "Decryption failed":
+            sys.exit(3)
+        if not tries_left:
+            sys.exit(" ".join(str(error).split()))
+    else:
+        if sys.argv[1] == "decrypt" or int(result.split()[4]) >= 17:
+            break
+sys.stdout.write(result.hex())
 """
 _WRONG = 3
 _KEY_FILE_HEADING = b"# Opens Carnet vaults without their passphrase. Keep it private."
