@@ -142,7 +142,7 @@ def rotate(workspace: Workspace, ask: Ask = None) -> VaultReport:
             write_identities(Path(key_file), [key.identity])
         vault.rotate(key, entries)
         if old.identity in known:
-            write_identities(Path(key_file), [], drop=old.identity)
+            write_identities(Path(key_file), [key.identity], drop=old.identity)
     notices = [
         "Earlier copies of the vault still open with the old passphrase.",
         "Change the passphrase wherever you keep it, and restart agents that were given it.",
