@@ -103,7 +103,8 @@ def comparable(tool: str, result: dict[str, Any]) -> Any:
     if result.get("isError"):
         return "error"
     answer = result["structuredContent"]
-    answer = answer["result"] if answer.keys() == {"result"} else answer
+    if (result.get("_meta") or {}).get("fastmcp"):  # How commonplace's own client unwraps.
+        answer = answer["result"]
     if tool == "memory_index":
         listed = (line for line in answer.splitlines() if line.startswith(("## ", "- **")))
         return [re.sub(r", \d+d\b", ", AGE", line) for line in listed]

@@ -16,12 +16,13 @@ from carnet.core.results import Note, Outcome
 from carnet.domain.errors import BadInput, NotFound, Refused
 from carnet.domain.fence import fence
 from carnet.domain.ids import portable_id
-from carnet.domain.scope import ALL
+from carnet.domain.scope import ALL, parse_scope
 from carnet.domain.text import shorten
 from carnet.mcp.profiles.shapes import (
     ADVICE,
     ROOM,
     ExactTool,
+    ProfileReply,
     cautions_of,
     day,
     fitting,
@@ -123,7 +124,7 @@ def _index(carnet: "Carnet", given: Json) -> Reply:
     notes = fitting(newest, ROOM - 2000, lambda note: len(_index_line(note)) + len(note.scope))
     notes.sort(key=lambda note: (_scope(carnet, note.scope), note.kind, _name(note)))
     lines = ["# Shared memory", "", "A line for each memory; `get` gives the whole of one."]
-    lines += [f"This session's scopes: {', '.join(_own_scopes(carnet))}."]
+    lines += [f"This session's scopes: {', '.join(_session_scopes(carnet, scopes))}."]
     if unreviewed := sum(not note.reviewed for note in notes):
         lines += [f"Unreviewed by a person: {unreviewed} of {len(notes)}."]
     if left_out := len(found) - len(notes):
@@ -131,7 +132,7 @@ def _index(carnet: "Carnet", given: Json) -> Reply:
     for scope, group in groupby(notes, lambda note: _scope(carnet, note.scope)):
         lines += ["", f"## {scope}", "", *map(_index_line, group)]
     index = fence("\n".join(lines) + "\n")
-    return Reply(index, structured={"result": index})
+    return ProfileReply(index, structured={"result": index})
 
 
 def _history(carnet: "Carnet", given: Json) -> Reply:
@@ -273,11 +274,12 @@ def _scope(carnet: "Carnet", scope: str) -> str:
     return workspace_of(carnet).scopes.full_name(scope)
 
 
-def _own_scopes(carnet: "Carnet") -> list[str]:
+def _session_scopes(carnet: "Carnet", asked: list[str]) -> list[str]:
+    """A server knows a client's project and host only if the client names them."""
     from carnet.core.workspace import workspace_of
 
-    nearby = workspace_of(carnet).scopes.nearby()
-    return list(dict.fromkeys(f"`{_scope(carnet, each)}`" for each in nearby))
+    scopes = [*workspace_of(carnet).scopes.nearby(), *map(parse_scope, asked[:20])]
+    return list(dict.fromkeys(f"`{_scope(carnet, each)}`" for each in scopes if each != ALL))
 
 
 def _type(given: str | None) -> str | None:

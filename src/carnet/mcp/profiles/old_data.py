@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from carnet.domain.fence import defuse
 from carnet.domain.ids import portable_id
 from carnet.domain.record import HandoffRecord, NoteRecord
 from carnet.domain.scope import ALL
+from carnet.mcp.profiles.shapes import ProfileReply
 from carnet.mcp.tool import Json, Reply, Tool, Toolset
 
 if TYPE_CHECKING:
@@ -38,18 +39,6 @@ def is_foreign(name: str | Path) -> bool:
         held = {each.name for each in path.iterdir()} - _LITTER
         return bool(held) and not held & _OURS and path.name != ".carnet"
     return False
-
-
-@dataclass(frozen=True, slots=True)
-class _Annotated(Reply):
-    """A notice goes in an item of its own, so that the first keeps its shape."""
-
-    notice: str = ""
-
-    def as_result(self) -> Json:
-        result = Reply.as_result(self)
-        result["content"].append({"type": "text", "text": self.notice})
-        return result
 
 
 class _Source:
@@ -132,7 +121,7 @@ class OldData:
         if not notice:
             return answer
         reply = Reply(answer) if isinstance(answer, str) else answer
-        return _Annotated(reply.text, reply.is_error, reply.structured, reply.proposal, notice)
+        return ProfileReply(reply.text, reply.is_error, reply.structured, reply.proposal, notice)
 
     def _first_notices(self, carnet: "Carnet") -> list[str]:
         from carnet.core.workspace import workspace_of

@@ -55,15 +55,28 @@ class ExactTool(Tool):
                 "type": "object",
                 "properties": {"result": {"type": self.wraps}},
                 "required": ["result"],
-                "x-fastmcp-wrap-result": True,  # FastMCP's client unwraps only when it sees this.
+                "x-fastmcp-wrap-result": True,
             }
         return listing
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileReply(Reply):
+    notice: str = ""  # Sent as an item of its own, so that the first keeps its shape.
+
+    def as_result(self) -> Json:
+        result = Reply.as_result(self)
+        if self.notice:
+            result["content"].append({"type": "text", "text": self.notice})
+        if self.structured and self.structured.keys() == {"result"}:
+            result["_meta"] = {"fastmcp": {"wrap_result": True}}  # commonplace's CLI goes by this.
+        return result
 
 
 def json_reply(value: Any, *, outcome: Outcome | None = None, structured: bool = False) -> Reply:
     safe = _defused(value)
     whole = safe if isinstance(safe, dict) else {"result": safe}
-    return Reply(
+    return ProfileReply(
         _dumps(safe),
         structured=whole if structured else None,
         proposal=proposed(outcome).proposal if outcome else None,
