@@ -180,3 +180,60 @@ def test_doctor_tells_when_claude_codes_memory_has_gained_notes(box, person):
     assert any("has 1 note" in each.message for each in person.doctor())
     person.import_files(folder)
     assert not any("Claude Code" in each.message for each in person.doctor())
+
+
+def test_a_repeated_secret_is_refused_twice_and_never_named(box, person):
+    record = {"text": "AKIA" + "Q3ZR7T2KX5WM4PLD"}
+    report = person.import_files(jsonl(box, record, record), accept=True)
+    assert [each.reason[:6] for each in report.skipped] == ["secret"] * 2
+    assert "q3zr" not in str(report).lower()
+
+
+@pytest.mark.parametrize("accept", [True, False])
+def test_an_import_that_was_undone_can_be_made_and_undone_again(box, person, accept):
+    jsonl(box, {"text": "A note without an id."}, {"id": "named", "text": "A named note."})
+    for _ in range(2):
+        batch = person.import_files("notes.jsonl", accept=accept).batch
+        person.accept_all()
+        assert person.count() == 2
+        person.undo_import(batch)
+        assert person.count() == 0
+
+
+def test_one_text_under_other_tags_is_another_note(box, person):
+    jsonl(
+        box,
+        *({"text": "Prefers dark mode.", "tags": [tag]} for tag in ("user:a", "user:b", "user:b")),
+    )
+    assert [person.import_files("notes.jsonl", accept=True).imported for _ in range(2)] == [2, 0]
+
+
+def test_what_an_instruction_file_no_longer_says_is_proposed_to_end_once(box, person):
+    page = "# Tests\n\nRun them with {}.\n\n# Style\n\nIndent with two spaces.\n"
+    for command in ("npm test", "pnpm vitest"):
+        report = person.import_files(box.write("AGENTS.md", page.format(command)), accept=True)
+    (item,) = person.review()
+    assert (report.imported, report.outdated, item.action, "npm test" in item.text) == (
+        1,
+        1,
+        "forget",
+        True,
+    )
+    assert person.import_files("AGENTS.md").outdated == 0
+    person.reject(item.proposal)
+    assert person.import_files("AGENTS.md").outdated == 0
+
+
+def test_the_json_form_of_an_export_imports_and_the_markdown_form_is_turned_down(box, person):
+    person.save("A note that has ended.", id="ended")
+    person.forget("ended", reason="Done.")
+    person.save("A current note.", id="current")
+    copy = person.within("global")
+    assert (
+        copy.import_files(
+            box.write("page.md", person.export(format="markdown")), accept=True
+        ).imported
+        == 0
+    )
+    copy.import_files(box.write("all.json", box.run("export", "--json").out), accept=True)
+    assert copy.export() == person.export()

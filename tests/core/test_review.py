@@ -146,3 +146,25 @@ def test_a_damaged_proposal_does_not_take_the_queue_down(box, person, agent):
     assert any(
         "p-broken.json" in each.message for each in person.doctor() if each.level == "problem"
     )
+
+
+def test_a_rejected_update_or_request_cannot_come_back_in_another_form(
+    box, person, agent, cache_note
+):
+    requests = (
+        lambda **more: agent.update("cache", "Product pages are never cached.", **more),
+        lambda **_: agent.update("cache", tags="web"),
+        lambda **more: agent.forget("cache", reason=f"Old. {more}"),
+    )
+    for request in requests:
+        person.reject(request().proposal)
+        with pytest.raises(Refused, match="rejected"):
+            request(kind="rule")
+    box.write("own.jsonl", person.export())
+    assert "already there" in person.import_files("own.jsonl").skipped[0].reason
+
+
+def test_an_agent_can_propose_more_time_for_an_expired_note(person, agent):
+    person.save("The sale is on.", id="sale", valid_from="2020-01-01", expires="2020-02-01")
+    person.accept(agent.update("sale", expires="30d").proposal)
+    assert ids(agent.list()) == ["sale"]

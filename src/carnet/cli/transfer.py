@@ -1,5 +1,6 @@
 """Import and export."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -52,6 +53,10 @@ def import_files(
         outcomes = session.carnet.undo_import(undo)
         session.show(outcomes, f"Took back {plural(len(outcomes), 'note')}.")
         return
+    if "-" in paths:
+        raise click.UsageError(
+            "An import reads files, not standard input. Save it to a file first."
+        )
     paths = paths or offer_imports(session, take_all=yes or accept or dry_run)
     if not paths:
         return
@@ -104,7 +109,8 @@ def export(
         write_file(Path(out).absolute(), content.encode())
         session.show({"out": out, "format": format}, f"Wrote {out}.")
     elif session.wants_json:
-        session.show({"format": format, "text": content}, "")
+        lines = content.split("\n")[:-1]
+        session.show(list(map(json.loads, lines)) if format == "jsonl" else {"text": content}, "")
     elif format == "jsonl":
         print(content, end="", flush=True)  # JSON has escaped every control code.
     else:
@@ -158,6 +164,10 @@ def report_text(report: "ImportReport") -> str:
     lines += [paint(f"Skipped {each.where}: ", "yellow") + each.reason for each in others[:30]]
     if len(others) > 30:
         lines.append(f"Skipped {len(others) - 30:,} more, which --json lists.")
+    if report.outdated:
+        lines.append(
+            f"No longer in their file, so proposed to end: {report.outdated:,}. See: carnet review"
+        )
     if report.batch and report.waiting:
         lines.append(
             f"Go through them with `carnet review`, or: carnet accept --batch {report.batch}"

@@ -1,5 +1,6 @@
 """Commands that save, change and end memories."""
 
+import os
 from typing import Any
 
 import click
@@ -58,11 +59,17 @@ def detail_options(command: Command) -> Command:
     return command
 
 
+def _listed(specs: str) -> list[str]:
+    """Commas part citations, unless they are in a file's name."""
+    path = specs.partition(":")[0]
+    return [specs] if "," in path and os.path.lexists(path) else specs.split(",")
+
+
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were used. An empty value, such as --tag "", clears a field."""
     used = {name: value for name, value in options.items() if value is not None and value != ()}
     if "cites" in used:
-        used["cites"] = [spec for specs in used["cites"] for spec in specs.split(",")]
+        used["cites"] = [spec for specs in used["cites"] for spec in _listed(specs)]
     return used
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from carnet.core import drafts, review
 from carnet.core.edit import Edit
-from carnet.core.policy import enact
+from carnet.core.policy import enact, rejection_key
 from carnet.core.results import Accepted, LeftOut, Outcome, ReviewItem
 from carnet.core.screen import screen, screen_memory
 from carnet.core.snapshots import snapshot_before
@@ -18,7 +18,6 @@ from carnet.domain.ids import require_portable
 from carnet.domain.memory import Memory
 from carnet.domain.proposal import Proposal, Rejection
 from carnet.domain.scope import split_reference
-from carnet.guard.copies import copy_key
 from carnet.stores.protocol import Shelf
 
 Progress = Callable[[int, int], None]  # Done so far, and in all.
@@ -231,7 +230,7 @@ class Reject(Change[tuple[Outcome, ...]]):
     def apply(self, edit: Edit) -> tuple[Outcome, ...]:
         proposals = _proposals(edit, list(self.proposals)).values()
         for proposal in proposals:
-            key = rejection_key(proposal)
+            key = rejection_key(proposal, edit.latest(proposal.memory.id))
             if proposal.action == "verify":
                 key = _end_outside_file(edit, proposal, self.reason)
             if self.remember:
@@ -246,11 +245,6 @@ class Reject(Change[tuple[Outcome, ...]]):
         return tuple(
             Outcome(each.memory.id, "rejected", edit.book.scope, each.id) for each in proposals
         )
-
-
-def rejection_key(proposal: Proposal) -> str:
-    """A rejected text is filed under its copy key, where the next copy of it will look."""
-    return proposal.id if proposal.action == "forget" else copy_key(proposal.memory.text)
 
 
 def _end_outside_file(edit: Edit, proposal: Proposal, reason: str | None) -> str:
@@ -285,7 +279,7 @@ def _require_unchanged(edit: Edit, choice: Choice, proposal: Proposal) -> None:
             f"The proposal for {memory_id} is stale: the memory that it was made against has "
             "changed since. Reject it, or edit it in `carnet review`."
         )
-    if proposal.action == "update":
+    if stale:
         edit.unended(memory_id, "updated")
     digests = dict(part.rpartition("=")[::2] for part in related)
     if choice.replaces and not edit.entry(choice.replaces).digest.startswith(

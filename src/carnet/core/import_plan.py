@@ -19,12 +19,14 @@ from carnet.guard.copies import copy_key
 from carnet.stores.protocol import Shelf
 
 ALREADY_THERE = "already there"
+UNDONE = "its import was undone"  # The `end_reason` of a note that may be imported again.
 
 
 @dataclass
 class Plan:
     records: list[NoteRecord] = field(default_factory=list)  # With their ids in this store.
     revised: set[str] = field(default_factory=set)  # Those that update a note.
+    met: set[str] = field(default_factory=set)  # The id of every record, new or not.
     skipped: list[Skipped] = field(default_factory=list)
 
 
@@ -44,10 +46,11 @@ def plan_import(
         key = copy_key(memory.text)
         memory_id, state = names.place(memory, key)
         renamed.setdefault(memory.id, memory_id)
-        # A server screens its own writes, but a secret must not even travel there.
-        if leaves and (
-            refusal := refusal_of(replace(record, memory=replace(memory, id=memory_id)), known)
-        ):
+        plan.met.add(memory_id)
+        # Writing screens it too. But a secret must not travel to a server, nor name a repeat.
+        early = leaves or (state == "known" and memory_id not in book.catalog.entries)
+        named = replace(record, memory=replace(memory, id=memory_id))
+        if early and (refusal := refusal_of(named, known)):
             plan.skipped.append(Skipped(record.where, f"{refusal.reason}: {refusal}"))
         elif key in rejected:
             plan.skipped.append(Skipped(record.where, "rejected: a person has rejected this text"))
@@ -87,10 +90,12 @@ class _Names:
         self._workspace, self._book = workspace, book
         queued = [each for each in book.catalog.queue.waiting() if each.proposal.action != "forget"]
         self._waiting = {(proposal.memory.id, key) for proposal, key in queued}
-        self._by_text = {(key, p.memory.applies_to): p.memory.id for p, key in queued} | {
-            (entry.copy_key, entry.memory.applies_to if entry.has_triggers else ()): entry.id
-            for entry in book.catalog.all()
-        }
+        self._by_text: dict[str, list[Memory]] = {}
+        for proposal, key in queued:
+            self._by_text.setdefault(key, []).append(proposal.memory)
+        self._stored: dict[str, list[Entry]] = {}
+        for entry in book.catalog.all():
+            self._stored.setdefault(entry.copy_key, []).append(entry)
         names = (
             *book.catalog.entries,
             *book.catalog.problems,
@@ -101,8 +106,9 @@ class _Names:
 
     def place(self, memory: Memory, key: str) -> tuple[str, str]:
         """A record's id here, and whether it is `new`, `known`, or `waits` for review."""
-        own = portable_id(memory.id) if memory.id else self._by_text.get((key, memory.applies_to))
-        own = own or new_id(memory.text)
+        own = (
+            portable_id(memory.id) if memory.id else self._twin(memory, key) or new_id(memory.text)
+        )
         other = f"{own[:70]}-{key[:6]}"  # For when another note has its name.
         found = (
             (name, state) for name in (own, other) if (state := self._state(name, memory, key))
@@ -114,8 +120,17 @@ class _Names:
         memory_id, state = next(found, (own if free else other, "new"))
         self._taken.add(memory_id)
         self._given[memory_id] = key
-        self._by_text[key, memory.applies_to] = memory_id
+        self._by_text.setdefault(key, []).append(replace(memory, id=memory_id))
         return memory_id, state
+
+    def _twin(self, memory: Memory, key: str) -> str | None:
+        """For a record without an id: a note of the same text, for the same files and groups."""
+        twins = (
+            *(entry.memory for entry in self._stored.get(key, ())),
+            *self._by_text.get(key, ()),
+        )
+        same = (each for each in twins if each.applies_to == memory.applies_to)
+        return next((each.id for each in same if set(memory.tags) <= set(each.tags)), None)
 
     def _state(self, memory_id: str, memory: Memory, key: str) -> str | None:
         def holds(version: Entry) -> bool:
@@ -124,7 +139,11 @@ class _Names:
             return version.copy_key == key and not news
 
         entry = self._book.catalog.entries.get(memory_id)
-        if self._given.get(memory_id) == key or (entry and holds(entry)):
+        if self._given.get(memory_id) == key:
+            return "known"
+        if entry and entry.memory.end_reason == UNDONE and entry.copy_key == key:
+            return "waits" if (memory_id, key) in self._waiting else "new"
+        if entry and holds(entry):
             return "known"
         if entry and any(map(holds, earlier_versions(self._workspace, self._book, memory_id))):
             return "known"
@@ -135,12 +154,12 @@ def _revises(record: Memory, entry: Entry) -> bool:
     """Whether a record is a later state of a note that the same source gave before."""
     stored = entry.memory
     same_birth = record.created_at is not None and record.created_at == stored.created_at
-    same_file = stored.source_ref is not None and _file_of(record) == _file_of(stored)
+    same_file = stored.source_ref is not None and file_of(record) == file_of(stored)
     same_note = bool(record.id) and (same_birth or (same_file and stored.source_type == "import"))
     return same_note and not stored.end_reason
 
 
-def _file_of(memory: Memory) -> str:
+def file_of(memory: Memory) -> str:
     return re.sub(r":\d+$", "", memory.source_ref or "")
 
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from carnet.core.deciding import CHUNK, Progress, Reject
 from carnet.core.edit import Edit
-from carnet.core.import_plan import ALREADY_THERE, plan_import, refusal_of
+from carnet.core.import_plan import ALREADY_THERE, UNDONE, file_of, plan_import, refusal_of
+from carnet.core.outdated import ProposeOutdated, outdated_notes
 from carnet.core.policy import draft_proposal, enact
 from carnet.core.results import ImportReport, Outcome
 from carnet.core.saving import Forget
@@ -17,16 +18,18 @@ from carnet.core.screen import screen
 from carnet.core.selection import Words, words_of
 from carnet.core.snapshots import snapshot_before
 from carnet.core.synonyms import ChangeSynonyms
-from carnet.core.workspace import Operations, Workspace
+from carnet.core.versions import earlier_versions
+from carnet.core.workspace import Book, Operations, Workspace
 from carnet.core.writing import Change, write
 from carnet.domain.codec import dumps
 from carnet.domain.errors import BadInput, CarnetError, NotFound, StoreError
 from carnet.domain.ids import portable_id, random_token
 from carnet.domain.memory import BY_POLICY, Memory
 from carnet.domain.record import HandoffRecord, NoteRecord, Record, Skipped, SynonymRecord
+from carnet.domain.scope import PROJECT
 from carnet.guard.copies import copy_key
 from carnet.guard.secrets import mask_secrets
-from carnet.stores.protocol import Log, Shelf
+from carnet.stores.protocol import Log, LogEntry, Shelf
 
 if TYPE_CHECKING:
     from carnet.importers.discovery import Found
@@ -83,12 +86,12 @@ class Importing(Operations):
             if waiting:
                 outcomes += write(workspace, Reject(waiting, remember=False), book.scope)
             logged = [entry for entry in book.store.log(Log.AUDIT) if entry.get("batch") == batch]
-            added = (each for each in logged if each.get("proposes") == "save")
-            ids = {str(each.get("id")) for each in added}
+            taken = (each for each in logged if each.get("action") in ("import", "accept"))
+            ids = {str(each.get("id")) for each in taken if _was_added(workspace, book, each)}
             now = workspace.now().timestamp()
             entries = filter(None, map(book.catalog.entries.get, sorted(ids)))
             if live := tuple(e.id for e in entries if book.catalog.status(e, now) != "ended"):
-                write(workspace, Forget(live, f"{batch} was undone"), book.scope)
+                write(workspace, Forget(live, UNDONE), book.scope)
                 outcomes += [Outcome(memory_id, "ended", book.scope) for memory_id in live]
         if not outcomes:
             raise NotFound(
@@ -99,7 +102,7 @@ class Importing(Operations):
 
 def import_paths(
     workspace: Workspace,
-    paths: Iterable[PathLike],
+    given: Iterable[PathLike],
     *,
     format: str | None = None,
     accept: bool = False,
@@ -110,6 +113,7 @@ def import_paths(
 ) -> ImportReport:
     if accept:
         workspace.actor.require_person("accept")
+    paths = [workspace.surroundings.cwd / Path(path).expanduser() for path in given]
     records = _read(workspace, paths, format)
     batch = f"import-{random_token(6)}"
     reports = [ImportReport(skipped=tuple(each for each in records if isinstance(each, Skipped)))]
@@ -144,6 +148,11 @@ def import_paths(
             done += len(change.records)
             if progress:
                 progress(done, total)
+        pages = _project_pages(workspace, paths, notes) if scope == PROJECT else set()
+        if gone := outdated_notes(
+            workspace.book(scope), pages, plan.met, workspace.now().timestamp()
+        ):
+            reports.append(_run(workspace, ProposeOutdated(gone), scope, dry_run))
     if handoffs := tuple(each for each in records if isinstance(each, HandoffRecord)):
         reports.append(_run(workspace, ImportHandoffs(handoffs), workspace.target(), dry_run))
     reports.append(_import_synonyms(workspace, records, dry_run))
@@ -253,17 +262,33 @@ class ImportHandoffs(Change[ImportReport]):
         return ImportReport(handoffs=len(self.records) - len(skipped), skipped=tuple(skipped))
 
 
-def _read(workspace: Workspace, paths: Iterable[PathLike], format: str | None) -> list[Record]:
+def _read(workspace: Workspace, paths: list[Path], format: str | None) -> list[Record]:
     from carnet.importers.formats import read_records
 
     here = workspace.surroundings
     root = here.project.root if here.project else None
-    found = (here.cwd / Path(path).expanduser() for path in paths)
     return [
         each
-        for path in found
+        for path in paths
         for each in read_records(path, format=format, root=root, passphrase=here.passphrase)
     ]
+
+
+def _project_pages(workspace: Workspace, paths: list[Path], notes: list[NoteRecord]) -> set[str]:
+    """The project's own Markdown files among the sources. Files elsewhere may share a name."""
+    project = workspace.surroundings.project
+    if not project or not all(path.resolve().is_relative_to(project.root) for path in paths):
+        return set()
+    files = {file_of(each.memory) for each in notes if each.memory.source_ref == each.where}
+    return {name for name in files if name.lower().endswith((".md", ".mdc"))}
+
+
+def _was_added(workspace: Workspace, book: Book, logged: LogEntry) -> bool:
+    """Whether an import made a note current, rather than bringing a current one up to date."""
+    if logged.get("proposes") != "update":
+        return logged.get("proposes") == "save"
+    earlier = earlier_versions(workspace, book, str(logged.get("id")))
+    return bool(earlier) and earlier[-1].memory.end_reason == UNDONE
 
 
 def _proposal_id(memory: Memory) -> str:
@@ -297,6 +322,7 @@ def _summed(reports: list[ImportReport], batch: str, dry_run: bool) -> ImportRep
     return ImportReport(
         imported=sum(report.imported for report in reports),
         waiting=sum(report.waiting for report in reports),
+        outdated=sum(report.outdated for report in reports),
         handoffs=sum(report.handoffs for report in reports),
         skipped=tuple(replace(each, where=mask_secrets(each.where)) for each in skipped),
         results=results,

@@ -1,11 +1,13 @@
 """Which writes wait for a person, which are turned away, and what happens when one goes through."""
 
+import hashlib
 from dataclasses import replace
 
 from carnet.core.edit import Edit
 from carnet.core.entry import Entry
 from carnet.core.results import Outcome, Related
 from carnet.core.screen import flags_of
+from carnet.domain.codec import dumps
 from carnet.domain.errors import Refused
 from carnet.domain.fence import is_fenced
 from carnet.domain.ids import random_token
@@ -97,6 +99,17 @@ def proposal_flags(proposal: Proposal) -> tuple[str, ...]:
     return flags_of(proposal.memory)
 
 
+def rejection_key(proposal: Proposal, current: Memory | None = None) -> str:
+    """Where a rejection is filed: under its new text's copy key, else under what was asked."""
+    key = copy_key(proposal.memory.text)
+    if proposal.action != "forget" and not (
+        proposal.action == "update" and current and copy_key(current.text) == key
+    ):
+        return key
+    asked = (proposal.action, proposal.targets, replace(proposal.memory, author=None))
+    return "request-" + hashlib.sha256(dumps(asked)).hexdigest()[:24]
+
+
 def refuse_junk(text: str) -> None:
     """Turn away what an agent should not be saving at all."""
     if is_fenced(text):
@@ -148,6 +161,8 @@ def _refuse_flood(edit: Edit, proposal: Proposal) -> None:
         same_note = proposal.action == "forget" or other.memory == proposal.memory
         if same_note and (other.action, other.targets) == (proposal.action, proposal.targets):
             raise Refused("duplicate", "The same request already waits for review.")
+    if edit.store.stamp(Shelf.REJECTED, rejection_key(proposal, edit.latest(proposal.memory.id))):
+        raise Refused("rejected", "A person has rejected this request. Do not make it again.")
     if len(waiting) >= MAX_WAITING:
         raise Refused(
             "queue-full",

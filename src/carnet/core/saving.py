@@ -217,9 +217,8 @@ class Update(Change[Outcome]):
     def apply(self, edit: Edit) -> Outcome:
         entry = edit.entry(self.draft.id)
         old = entry.memory
-        if (
-            old.end_reason or "valid_to" not in self.changed
-        ):  # An expired note can be given more time.
+        given_more_time = "valid_to" in self.changed and not old.end_reason
+        if not given_more_time:
             edit.unended(old.id, "updated")
         if self.expect not in (None, entry.digest):
             raise Stale(
@@ -229,13 +228,10 @@ class Update(Change[Outcome]):
         reworded = memory.text != old.text
         if memory == old and edit.actor.is_person and edit.catalog.is_verified(entry):
             return Outcome(old.id, "current", edit.book.scope, notice="Nothing changed.")
-        if (
-            not edit.actor.is_person
-            and replace(
-                memory, text=old.text, source_type=old.source_type, source_ref=old.source_ref
-            )
-            == old
-        ):
+        only_resourced = (
+            replace(memory, source_type=old.source_type, source_ref=old.source_ref) == old
+        )
+        if not edit.actor.is_person and (reworded or only_resourced):
             policy.refuse_copy(edit, memory.text)
         if "text" not in self.changed and not edit.catalog.is_verified(entry):
             raise BadInput(

@@ -35,7 +35,10 @@ def parse_deadline(text: str, now: datetime) -> datetime:
     """Read a date, or a span from now such as `12h`, `30d` or `2w`."""
     if span := _SPAN.fullmatch(text.strip()):
         return now + timedelta(hours=int(span[1]) * _HOURS[span[2].lower()])
-    return parse_time(text)
+    try:
+        return parse_time(text)
+    except BadInput as error:
+        raise BadInput(f"{error} A span such as 12h, 30d or 2w also does.") from None
 
 
 def format_time(moment: datetime) -> str:

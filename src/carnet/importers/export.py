@@ -12,6 +12,7 @@ from carnet.domain.record import NoteRecord
 from carnet.domain.text import printable
 from carnet.domain.times import format_time
 
+FOR_READING = "<!-- Exported by Carnet for reading. To import, export JSON Lines. -->"
 # Some readers break lines at these, terminals obey them, and an accent would join the n of `\n`.
 _UNSAFE = re.compile("[\x7f-\x9f\u0300-\u036f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -30,7 +31,7 @@ def jsonl_line(record: NoteRecord) -> str:
 
 def markdown_export(records: Iterable[NoteRecord]) -> str:
     """A page for people. It leaves out history and fingerprints."""
-    return printable("\n\n".join(["# Memories", *map(_section, records)])) + "\n"
+    return printable("\n\n".join(["# Memories", FOR_READING, *map(_section, records)])) + "\n"
 
 
 def _as_object(memory: Memory) -> dict[str, Any]:

@@ -4,6 +4,8 @@ import re
 from importlib import import_module
 from pathlib import Path
 
+from carnet.domain.record import Skipped
+from carnet.importers.export import FOR_READING
 from carnet.importers.page import Page, parse_page
 from carnet.importers.source import Records, Source, read_bytes, read_head, read_text
 
@@ -31,6 +33,10 @@ _MARKDOWN = re.compile(r"^(?:#{1,6} \S|---\n\w+:)", re.MULTILINE)
 
 def read_file(path: Path, source: Source, format: str | None) -> Records:
     magic, head, suffix = read_bytes(path, head=True), read_head(path), path.suffix.lower()
+    if FOR_READING in head and not format:
+        # Its ended notes would come back as current ones.
+        reason = "It is an export for reading. Import one in JSON Lines instead."
+        return iter([Skipped(source.where(path), reason)])
     if magic.startswith(b"SQLite format 3\0"):
         from carnet.importers.commonplace import read_database as read
     elif magic.startswith(b"PK\x03\x04"):

@@ -49,8 +49,8 @@ class Encoder:
             str(files.weights), options, providers=["CPUExecutionProvider"]
         )
         self._inputs = [given.name for given in self._session.get_inputs()]
-        # A saved note is encoded for the conflict check, and a moment later for the index.
-        self._encode_recent = lru_cache(maxsize=4)(self._encode)
+        # A note is encoded for the conflict check, at each look at the queue, and for the index.
+        self._encode_recent = lru_cache(maxsize=16)(self._encode)
         self.identity: str = files.identity
         self.width: int = self._run([]).shape[1]
         self._token_size = token_size(self.width)
