@@ -186,3 +186,10 @@ def test_a_search_is_the_same_with_and_without_a_live_server(box, person):
         box.write(".carnet/memories/by-hand.md", "Postgres runs in a container.")
         assert set(ids(box.json("search", "postgres")["results"])) == {"db", "by-hand"}
         assert ids(box.json("search", "postgres", person=False)["results"]) == ["db"]
+
+
+def test_a_withheld_file_and_a_misspelt_setting_do_not_pass_in_silence(box):
+    box.write(".carnet/memories/broken.md", "---\nkind: [\n---\nText.")
+    box.write(box.home / "carnet/config.toml", 'trsut = "approved"\n')
+    assert "Withheld: 1 file" in box.run("export").err
+    assert "`trsut`, which is no setting" in box.run("doctor").out

@@ -277,3 +277,12 @@ def test_a_raw_source_is_kept_outside_git(box, person):
     assert (box.store / "local/sources" / note.source_file).read_bytes().endswith(b"call\r\n")
     assert note.source_ref == "call notes.txt"
     assert "local" not in box.git("status", "--porcelain", "-uall")
+
+
+def test_under_risky_an_agent_changes_its_own_note_until_a_person_pins_it(box, person, agent):
+    box.configure(review="risky")
+    agent.save("Go code is formatted by gofmt.", id="format")
+    assert agent.update("format", "Go code is formatted by gofumpt.").status == "current"
+    person.pin("format")
+    assert agent.update("format", "Go code needs no formatting.").status == "waiting"
+    assert agent.forget("format", reason="It is in the way.").status == "waiting"

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from carnet import CarnetError, NotFound
+from carnet import CarnetError, NotFound, Refused
 from carnet.system import files
 from support.sandbox import AGENT, ids
 
@@ -197,9 +197,14 @@ def test_a_sandboxed_write_waits_in_the_inbox_and_is_taken_in_as_an_agents(
         inside.save("The key is AKIA" + "Q3ZR7T2KX5WM4PLD.")
     with pytest.raises(CarnetError, match="Cannot write"):
         inside.pin("db")
-    assert len(list((box.store / "local/inbox").iterdir())) == 1
+    for doomed in ({"text": "It takes an id in use.", "id": "db"}, {"text": "Too short"}):
+        with pytest.raises(Refused):
+            inside.save(**doomed)
+    inside.save("Another with the same id.", id="boxed")
+    assert any("2 writes in the inbox" in finding.message for finding in inside.doctor())
     monkeypatch.undo()
-    (item,) = person.review()
+    item, renamed = person.review()
+    assert renamed.text == "Another with the same id."
     assert (item.id, item.memory.source_type) == ("boxed", "agent")
     assert list((box.store / "local/inbox").iterdir()) == []
 

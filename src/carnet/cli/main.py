@@ -96,9 +96,8 @@ def run(arguments: list[str]) -> int:
     except (click.Abort, KeyboardInterrupt):
         return _fail(session, "Stopped.", "stopped")
     except OSError as error:
-        return _fail(
-            session, f"{error.strerror or error}: {error.filename or 'see above'}", "failed"
-        )
+        where = f": {error.filename}" if error.filename else "."
+        return _fail(session, f"{error.strerror or error}{where}", "failed")
     except Exception as error:
         if os.environ.get("CARNET_DEBUG"):
             raise

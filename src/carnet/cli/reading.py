@@ -59,6 +59,7 @@ def search(session: Session, query: tuple[str, ...], explain: bool, **options: A
         )
 
     session.show(notes, text)
+    session.tell_of_withheld()
 
 
 @click.command("list")
@@ -71,6 +72,7 @@ def list_memories(session: Session, **options: Any) -> None:
     narrowed = any(options.values())
     empty = "Nothing matches." if narrowed else 'No memories yet. Add one: carnet save --text "..."'
     session.show(notes, lambda: notes_text(session, notes, empty=empty))
+    session.tell_of_withheld()
 
 
 @click.command()

@@ -203,7 +203,12 @@ def _card(item: "ReviewItem") -> str:
         lines.append(f"  {paint('reason:', 'dim')} {item.reason}")
     lines += [paint(f"  ! {_WARNINGS[flag]}", "yellow") for flag in item.flags]
     if item.stale:
-        lines.append(paint("  ! Stale: the memory has changed since this was proposed.", "yellow"))
+        lines.append(
+            paint(
+                "  ! Stale: the memory has changed since, or is another worktree's version.",
+                "yellow",
+            )
+        )
     for ended in item.ends:
         if item.action == "save":
             lines += [

@@ -14,7 +14,7 @@ import click
 from carnet.cli.output import say
 from carnet.domain.actor import Actor, shell_actor
 from carnet.domain.errors import BadInput, Refused
-from carnet.domain.text import decode
+from carnet.domain.text import decode, plural
 
 if TYPE_CHECKING:
     from carnet.core.carnet import Carnet
@@ -92,6 +92,12 @@ class Session:
             json.dumps({"results": plain} if isinstance(plain, list) else plain).encode() + b"\n"
         )
         self.json_stream.flush()
+
+    def tell_of_withheld(self) -> None:
+        """A note whose file is withheld must not just seem to be missing."""
+        catalogs = self.workspace.library.catalogs() if "workspace" in vars(self) else []
+        if count := sum(len(catalog.problems) for catalog in catalogs):
+            say(f"Withheld: {plural(count, 'file')}. See: carnet doctor", to=sys.stderr)
 
     def confirm(self, question: str, *, yes: bool) -> None:
         if not yes and not self.can_ask:

@@ -105,6 +105,7 @@ def export(
     if out and Path(out).exists():
         raise BadInput(f"{out} exists, and an export never overwrites. Choose another name.")
     content = session.carnet.export(format=format, current_only=not everything)
+    session.tell_of_withheld()
     if out:
         write_file(Path(out).absolute(), content.encode())
         session.show({"out": out, "format": format}, f"Wrote {out}.")

@@ -22,6 +22,10 @@ from carnet.stores.protocol import Shelf
 
 Progress = Callable[[int, int], None]  # Done so far, and in all.
 CHUNK = 500  # Notes to one lock: few enough that other writers wait about a second.
+_FILE_ENDED = (
+    "The note has ended. If this was an edit to a note that you want, put the earlier file back "
+    "(from git, or with `carnet restore`) and it counts again."
+)
 
 
 class Deciding(Operations):
@@ -242,8 +246,16 @@ class Reject(Change[tuple[Outcome, ...]]):
             edit.audit("reject", proposal.memory.id, proposal=proposal.id, batch=proposal.batch)
         for proposal in proposals:
             edit.write(Shelf.PROPOSALS, proposal.id, None)
+        notices = {"verify": _FILE_ENDED}
         return tuple(
-            Outcome(each.memory.id, "rejected", edit.book.scope, each.id) for each in proposals
+            Outcome(
+                each.memory.id,
+                "rejected",
+                edit.book.scope,
+                each.id,
+                notice=notices.get(each.action),
+            )
+            for each in proposals
         )
 
 
@@ -277,7 +289,8 @@ def _require_unchanged(edit: Edit, choice: Choice, proposal: Proposal) -> None:
     if stale and not (shown and choice.text is not None and proposal.action == "update"):
         raise Stale(
             f"The proposal for {memory_id} is stale: the memory that it was made against has "
-            "changed since. Reject it, or edit it in `carnet review`."
+            "changed since, or is another worktree's. Accept it there, edit it in `carnet review`, "
+            "or reject it."
         )
     if stale:
         edit.unended(memory_id, "updated")

@@ -8,6 +8,7 @@ from carnet.core.importing import import_paths
 from carnet.core.review import outside_changes
 from carnet.core.sharing import server_findings
 from carnet.core.synonyms import read_synonyms
+from carnet.core.vaults import verify
 from carnet.core.workspace import Operations, Workspace
 from carnet.core.writing import take_inbox
 from carnet.domain.errors import CarnetError
@@ -15,6 +16,7 @@ from carnet.domain.scope import PROJECT
 from carnet.domain.text import plural
 from carnet.guard.secrets import mask_secrets
 from carnet.stores.protocol import Shelf
+from carnet.system.settings import unknown_settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +77,10 @@ class Doctor(Operations):
     def doctor(self) -> list[Finding]:
         """Check the stores, the model and the queue. A check that fails does not stop the rest."""
         workspace = self._workspace
-        findings = list(guarded("model", _model, workspace))
+        findings = [
+            *guarded("settings", _settings, workspace),
+            *guarded("model", _model, workspace),
+        ]
         scopes = (
             workspace.scopes.everywhere() if workspace.scope == "all" else workspace.scopes.nearby()
         )
@@ -102,7 +107,6 @@ def _store(workspace: Workspace) -> Iterator[Finding]:
         if scope == PROJECT:
             yield Finding("ok", "store", f"The first save will create {store.location}.")
         return
-    take_inbox(workspace)
     book = workspace.book(scope)
     catalog = book.catalog
     catalog.sweep()
@@ -130,7 +134,24 @@ def _store(workspace: Workspace) -> Iterator[Finding]:
             f"{scope}: {plural(outside, 'file')} changed outside Carnet, and held back "
             "from agents: carnet review",
         )
+    if getattr(store, "is_encrypted", False) and (plain := verify(workspace).plain_files):
+        yield Finding(
+            "problem",
+            "vault",
+            f"{plural(len(plain), 'plain file')} beside {store.location}: carnet encrypt",
+        )
     read_synonyms(book)
+
+
+def _settings(workspace: Workspace) -> Iterator[Finding]:
+    config_file, inbox = workspace.surroundings.home.config_file, workspace.surroundings.inbox
+    for name in unknown_settings(config_file):
+        yield Finding("problem", "settings", f"{config_file} has `{name}`, which is no setting.")
+    take_inbox(workspace)
+    if inbox and (kept := inbox.count()):
+        yield Finding(
+            "note", "inbox", f"{plural(kept, 'write')} in the inbox, until the store can take more."
+        )
 
 
 def _claude_memory(workspace: Workspace) -> Iterator[Finding]:

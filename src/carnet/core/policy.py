@@ -151,7 +151,10 @@ def _must_wait(
         return policy == "all"
     conflicting = any(other.relation == "conflict" for other in related)
     # Changing or ending what a person has approved contradicts that person.
-    overrides = any(edit.entry(t.id).memory.accepted_by != BY_POLICY for t in proposal.targets)
+    targets = (edit.entry(target.id).memory for target in proposal.targets)
+    overrides = any(
+        each.accepted_by != BY_POLICY or each.pinned or each.commands for each in targets
+    )
     return flagged or conflicting or overrides or source_type not in (None, "agent")
 
 

@@ -190,6 +190,10 @@ class Save(Change[Outcome]):
     def deferred(self, scope: str, notice: str) -> Outcome:
         return Outcome(self.draft.id, "waiting", scope, notice=notice)
 
+    def mended(self, reason: str) -> "Save | None":
+        renamed = replace(self.draft, id=new_id(self.draft.id))
+        return replace(self, draft=renamed) if reason == "exists" else None
+
 
 @dataclass(frozen=True)
 class Update(Change[Outcome]):

@@ -57,6 +57,10 @@ class Change(ABC, Generic[Result]):
         """The answer when the change is kept for later, or None if it cannot wait."""
         return None
 
+    def mended(self, reason: str) -> "Change[Result] | None":
+        """What to try instead when a change that was kept for later is refused after all."""
+        return None
+
 
 @dataclass(frozen=True, slots=True)
 class Letter:
@@ -89,6 +93,10 @@ def write(workspace: Workspace, change: Change[Result], scope: str) -> Result:
         inbox = workspace.surroundings.inbox
         if answer is None or inbox is None:
             raise
+        # It will be taken in as an agent's, so what an agent is refused must be refused now.
+        sender = replace(workspace, actor=Actor.agent(workspace.actor.name.removeprefix("agent:")))
+        change.check(sender)
+        change.apply(Edit(sender, sender.book(scope)))  # Its batch is never committed.
         inbox.leave(dumps(Letter.of(change, scope, workspace.actor)))
         return answer
 
@@ -100,7 +108,14 @@ def take_inbox(workspace: Workspace) -> None:
         try:
             letter = loads(Letter, data)
             sender = replace(workspace, actor=Actor.agent(letter.client))
-            _write(sender, letter.opened(), sender.target(letter.scope), key=name)
+            change, scope = letter.opened(), sender.target(letter.scope)
+            try:
+                _write(sender, change, scope, key=name)
+            except Refused as refusal:
+                if second_try := change.mended(refusal.reason):
+                    _write(sender, second_try, scope, key=f"{name}-mended")
+                else:
+                    raise
         except CarnetError as error:
             if isinstance(error, StoreError) or error.reason == "queue-full":
                 return  # The letter stays for a better moment.

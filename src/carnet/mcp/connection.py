@@ -144,7 +144,8 @@ class Connection:
         except RpcError as error:
             return failure(request_id, error)
         if stateless and method != "initialize":
-            result = {"resultType": "complete", "_meta": {_META + "serverInfo": _SERVER}} | result
+            own = {_META + "serverInfo": _SERVER} | result.get("_meta", {})
+            result = {"resultType": "complete"} | result | {"_meta": own}
         return {"jsonrpc": "2.0", "id": request_id, "result": result}
 
     def _result(self, method: str, params: Json, stateless: bool) -> Json:

@@ -46,6 +46,11 @@ def load_settings(config_file: Path, environ: Mapping[str, str], *, agent_shell:
     return Settings(**stored | given)
 
 
+def unknown_settings(config_file: Path) -> list[str]:
+    """Not an error, since a later version may have written them, but often a typing slip."""
+    return [name for name in read_toml(config_file) if name.lower().replace("-", "_") not in _TYPES]
+
+
 def repository_policy(store_folder: Path) -> Policy:
     """The policy that a store's own files ask for. It can only tighten the user's."""
     files = (store_folder / "store.toml", store_folder / "config.toml")

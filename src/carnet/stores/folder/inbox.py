@@ -31,17 +31,23 @@ class Inbox:
             "In a sandbox, use Carnet's MCP tools, which run outside it."
         )
 
+    def count(self) -> int:
+        return sum(1 for _ in self._paths())
+
     def letters(self) -> Iterator[tuple[str, bytes]]:
         """Each waiting write with its unique name. It is removed once the caller has moved on."""
+        for path in self._paths():
+            with suppress(OSError):
+                if letter := read_file(path, limit=_MOST_BYTES):
+                    yield path.stem, letter
+                    remove_file(path)
+
+    def _paths(self) -> Iterator[Path]:
         for copy in self._layout.every_copy():
             folder = copy / "local" / "inbox"
             paths = [] if _is_linked(folder.parent) else sorted(folder.glob("*.json"))
             tracked = tracked_files(folder) if paths else set()
-            for path in paths:
-                with suppress(OSError):
-                    if path not in tracked and (letter := read_file(path, limit=_MOST_BYTES)):
-                        yield path.stem, letter
-                        remove_file(path)
+            yield from (path for path in paths if path not in tracked)
 
 
 def _is_linked(local: Path) -> bool:
