@@ -176,3 +176,8 @@ def test_the_example_hook_stops_a_commit_until_the_note_is_confirmed(cited, pers
     assert b"shop.py:tax has changed" in refused.stderr
     person.confirm("tax")
     cited.commit()
+
+
+def test_a_file_that_cannot_be_read_is_no_clean_result(box):
+    box.write(".carnet/memories/db.md", "<<<<<<< ours\nPostgres\n=======\nMySQL\n>>>>>>> theirs\n")
+    assert "1 file could not be read" in box.run("lint").out

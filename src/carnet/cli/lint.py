@@ -54,7 +54,12 @@ def lint(session: Session, base: str | None, diff: bool, everything: bool, form:
     about_code = (_name(each) for each in concerns if diff and each.check.startswith("code-"))
     changes = {name: session.carnet.code_changes(name) for name in dict.fromkeys(about_code)}
     if base is None:
-        summary = f"{plural(len(concerns), 'finding')}." if concerns else "Nothing needs a look."
+        withheld = sum(len(book.catalog.problems) for book in session.workspace.books())
+        unread = f" {plural(withheld, 'file')} could not be read: carnet doctor" if withheld else ""
+        clean = not concerns and not withheld
+        summary = (
+            "Nothing needs a look." if clean else f"{plural(len(concerns), 'finding')}.{unread}"
+        )
     else:
         count = len({each.id for each in concerns})
         summary = f"This branch makes {plural(count, 'memory') if count else 'no memory'} stale."

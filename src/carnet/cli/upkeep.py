@@ -137,7 +137,7 @@ def stats(session: Session, days: int) -> None:
         "most often": ", ".join(f"{name} ({n:,})" for name, n in found.most_shown.items()),
         "feedback": _counts(found.feedback),
         "spent": f"about {plural(found.tokens_spent, 'token')}",
-        "saved": f"{saved} tokens than every memory in every session" if found.sessions else "",
+        "that is": f"{saved} than loading every memory in each session" if found.sessions else "",
     }
     period = f"In the last {plural(days, 'day')}:"
     session.show(found, f"{_table(held)}\n\n{period}\n{indented(_table(used))}")
