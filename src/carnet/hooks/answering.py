@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from multiprocessing.connection import Listener
 from pathlib import Path
@@ -20,6 +21,7 @@ from carnet._version import __version__
 from carnet.core.carnet import Carnet
 from carnet.core.recall import candidates
 from carnet.core.workspace import Workspace
+from carnet.core.writing import remote_of
 from carnet.domain.actor import Actor
 from carnet.domain.codec import to_plain
 from carnet.hooks.asking import ANSWER_SECONDS, MOST_BYTES
@@ -41,7 +43,7 @@ class Door:
     """
 
     def __init__(self, workspace: Workspace, *, folder: Path, vault: str | None = None) -> None:
-        self._workspace = replace(workspace, scope=None)
+        self._workspace = replace(_offline(workspace), scope=None)
         environ = workspace.surroundings.environ
         self._vault = _real(vault or environ.get("CARNET_VAULT"), workspace.surroundings.cwd)
         name = f"{project_key(str(folder), environ)}-{os.urandom(8).hex()}"
@@ -109,6 +111,17 @@ class Door:
                 return None
             return to_plain(Carnet(workspace).search(request["query"], **request["options"]))
         return None
+
+
+def _offline(workspace: Workspace) -> Workspace:
+    """The same open stores, but a shared server is never asked: a hook cannot wait for it."""
+    if not (remote := remote_of(workspace)):
+        return workspace
+    from carnet.stores.remote.link import Link
+
+    scopes = copy(remote)
+    scopes.link = Link(remote.link.url, online=False)
+    return replace(workspace, scopes=scopes)
 
 
 def _for_reading(settings: Settings) -> Settings:

@@ -1,8 +1,8 @@
 """A quick way to know that no rule matches a tool call, without opening any store.
 
-A folder store keeps its rules' patterns as a cache, which a project's sieve names. A vault's are in
-the sieve itself, encrypted to the identity in the key file. Both list the files whose change voids
-them. `carnet.hooks.sieve_making` writes them.
+A folder or a mirror keeps its rules' patterns as a cache, which a project's sieve names. A vault's
+are in the sieve itself, encrypted to the identity in the key file. Both list the files whose change
+voids them. `carnet.hooks.sieve_making` writes them.
 """
 
 # No pathlib: its import would cost a hook a fifth of its time.

@@ -3,24 +3,30 @@
 import json
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from carnet.core.patterns import Table
 from carnet.core.triggers import table_of
 from carnet.core.usage import is_off, off_switch
 from carnet.core.workspace import Workspace
+from carnet.core.writing import remote_of
 from carnet.hooks.sieve import stamps_of
 from carnet.stores.folder.layout import STORE_NAME
 from carnet.stores.folder.store import FolderStore
 from carnet.stores.protocol import Shelf
 from carnet.stores.scopes import LocalScopes
 
+if TYPE_CHECKING:
+    from carnet.stores.remote.mirror import Mirror
+
 _CACHE = "rules"
 _WATCHED_NOTES = 300  # In a larger store, an edit in place shows at its approval or with age.
 
 
 def make_sieve(workspace: Workspace) -> dict[str, object] | None:
-    """None where a hook could not check it: on a shared server, or a vault without a key file."""
-    scopes, here = workspace.scopes, workspace.surroundings
+    """None where a hook could not check it: in a vault without a key file."""
+    remote, here = remote_of(workspace), workspace.surroundings
+    scopes = remote.local if remote else workspace.scopes
     if not isinstance(scopes, LocalScopes) or scopes.locked():
         return None
     home, root = here.home, here.project.root if here.project else None
@@ -28,9 +34,13 @@ def make_sieve(workspace: Workspace) -> dict[str, object] | None:
     others = [home.data / "projects", *(each / STORE_NAME for each in (root or here.cwd).parents)]
     stamps = stamps_of([home.config_file, home.approvals, off_switch(workspace) or "", *others])
     caches, sealed = [], []
-    for scope in () if is_off(workspace) else scopes.nearby():
-        store = scopes.open(scope)
-        if vault := scopes.vault(scope):
+    for scope in () if is_off(workspace) else workspace.scopes.nearby():
+        if remote and remote.is_shared(scope):
+            mirror = remote.mirror(remote.full_name(scope))
+            stamps |= stamps_of([mirror.file])
+            if mirror.exists():
+                caches.append(_write_cache(workspace, scope, mirror, {}))
+        elif vault := scopes.vault(scope):
             stamps |= stamps_of([vault.path])
             if not vault.exists():
                 continue
@@ -38,10 +48,11 @@ def make_sieve(workspace: Workspace) -> dict[str, object] | None:
             if key.identity not in vault.keyring.identities():
                 return None
             sealed.append(key.encrypt(json.dumps(_swept_table(workspace, scope)).encode()).hex())
-        elif isinstance(store, FolderStore):
+        elif isinstance(store := scopes.open(scope), FolderStore):
             stamps |= stamps_of(store.layout.copies)
             if store.exists():
-                caches.append(str(_write_cache(workspace, scope, store)))
+                watched = _watched(workspace, scope, store)
+                caches.append(_write_cache(workspace, scope, store, watched))
     return {
         "made": time.time(),
         "stamps": stamps,
@@ -52,14 +63,20 @@ def make_sieve(workspace: Workspace) -> dict[str, object] | None:
     }
 
 
-def _write_cache(workspace: Workspace, scope: str, store: FolderStore) -> Path:
+def _watched(workspace: Workspace, scope: str, store: FolderStore) -> dict[str, str]:
     folders = store.shelves.folders(Shelf.MEMORIES)
     stamps = stamps_of(folders)
     if len(workspace.book(scope).catalog.entries) <= _WATCHED_NOTES:
         stamps |= stamps_of(file for folder in folders for file in folder.glob("*.md"))
+    return stamps
+
+
+def _write_cache(
+    workspace: Workspace, scope: str, store: "FolderStore | Mirror", stamps: dict[str, str]
+) -> str:
     kept = {"stamps": stamps, "table": _swept_table(workspace, scope)}
     store.write_cache(_CACHE, json.dumps(kept).encode())
-    return store.caches.folder / _CACHE
+    return str(store.caches.folder / _CACHE)
 
 
 def _swept_table(workspace: Workspace, scope: str) -> Table:

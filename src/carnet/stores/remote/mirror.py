@@ -43,9 +43,10 @@ class Mirror:
     def __init__(self, folder: Path, *, url: str, scope: str, role: Role, cache: Path) -> None:
         self.scope = scope
         self._url, self._role, self._folder = url, role, folder
-        self._file = folder / "mirror.sqlite"
+        self.file = folder / "mirror.sqlite"
         # The index, caches and usage logs are this machine's own, as for any folder.
         self._own = FolderStore(Layout.standalone(folder), cache=cache, approvals=None)
+        self.caches = self._own.caches
         self._mutex = threading.RLock()
         self._db: sqlite3.Connection | None = None
         self._inode = 0
@@ -122,7 +123,7 @@ class Mirror:
     def facts(self) -> dict[str, str]:
         """`version` changes with each sync, and each role's name gives its mark."""
         with self._mutex, explained("read", self.location):
-            if self._db and (not self._file.exists() or self._file.stat().st_ino != self._inode):
+            if self._db and (not self.file.exists() or self.file.stat().st_ino != self._inode):
                 self.close()  # The file was removed or made anew, and this is the old one.
             return dict(self._rows("SELECT name, value FROM facts"))
 
@@ -187,12 +188,12 @@ class Mirror:
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
         with explained("write", str(self._folder)):
-            if not self._file.exists():
+            if not self.file.exists():
                 write_file(self._folder / NAME_FILE, self.scope.encode(errors="replace"))
-            self._file.touch(mode=0o600)
+            self.file.touch(mode=0o600)
         with self._connected() as db:
             if not db:
-                raise StoreError(f"{self._file} was removed during a sync. Try again.")
+                raise StoreError(f"{self.file} was removed during a sync. Try again.")
             with db:
                 db.executescript(_SCHEMA)
                 yield db
@@ -201,16 +202,16 @@ class Mirror:
     def _connected(self) -> Iterator[sqlite3.Connection | None]:
         with self._mutex, explained("read", self.location):
             try:
-                if not self._db and self._file.exists():
-                    self._inode = self._file.stat().st_ino
+                if not self._db and self.file.exists():
+                    self._inode = self.file.stat().st_ino
                     self._db = sqlite3.connect(
-                        self._file, timeout=10, isolation_level=None, check_same_thread=False
+                        self.file, timeout=10, isolation_level=None, check_same_thread=False
                     )
                 yield self._db
             except sqlite3.Error as error:
                 if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
                     self.close()
-                    remove_file(self._file)
+                    remove_file(self.file)
                 raise StoreError(
                     f"The mirror of {self.location} cannot be used ({error}). Try again: a damaged "
                     "one is fetched anew."

@@ -1,0 +1,36 @@
+"""Hooks on a shared store, which they read from its mirror."""
+
+import socket
+
+import pytest
+
+from carnet.core.carnet import Carnet
+from carnet.core.workspace import workspace_of
+from carnet.core.writing import remote_of
+from carnet.hooks.answering import Door
+from support.hooking import Chat, imports_of
+from support.sandbox import AGENT
+from support.server import synced
+
+RULE = "Run the migration check before pushing."
+
+
+def test_a_tool_call_opens_no_store_until_a_sync_brings_a_rule(desk):
+    person, chat = synced(desk), Chat(desk)
+    person.save("We keep all order data in Postgres.")
+    assert chat.held("git push") == ""
+    person.sync()  # One that brings nothing.
+    _, modules = imports_of(desk, "pre-tool", tool_name="Bash", tool_input={"command": "git push"})
+    assert "sqlite3" not in modules
+    person.save(RULE, commands="git push*")
+    assert RULE in chat.held("git push")
+
+
+def test_a_live_server_answers_hooks_without_the_network(desk, monkeypatch):
+    synced(desk).save(RULE)
+    live = workspace_of(synced(desk, AGENT))
+    door = Door(live, folder=desk.project)
+    door.close()
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("It connected."))
+    Carnet(door._workspace).leave_handoff("The table exists; the data is next.")
+    assert remote_of(live).link.online
