@@ -60,10 +60,11 @@ def test_every_captured_payload_gets_its_answer(box, client):
             assert output == {"hookSpecificOutput": said}
 
 
-def test_pis_own_events_do_no_harm_without_the_extension_that_translates_them(box):
+def test_pis_own_events_name_no_session_and_so_hold_no_command_back(box):
     files = sorted((PAYLOADS / "pi").glob("*.json"))
     outputs = [Chat(box, "pi").hook("post-tool", **json.loads(f.read_bytes())) for f in files]
-    assert outputs == [{}] * 7
+    (given,) = filter(None, outputs)
+    assert FILE_RULE in context_of(given)
 
 
 def test_cursor_is_answered_in_its_own_form_even_through_claude_codes_settings(box):

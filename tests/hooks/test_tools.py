@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.hooking import Chat, imports_of
+from support.hooking import Chat, context_of, imports_of
 
 CENTS = "Amounts here are whole cents, never floats."
 CHECK = "Run the migration check before pushing."
@@ -32,6 +32,7 @@ def test_a_file_rule_comes_with_the_first_matching_file(box, chat):
         "cd src && cat billing.py | head",
         'bash -lc "nl -ba src/billing.py"',
         "cat src/*.py",
+        "git rm -q src/removed.py",
         "cat > src/billing.py <<'EOF'\nx = 1\nEOF",
         "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: src/new.py\n+x\n*** End Patch\nEOF",
     ],
@@ -160,3 +161,12 @@ def test_folders_under_a_repository_of_dotfiles_are_projects_of_their_own(box, p
     first, second = (box.write(box.home / name / "a.py", "").parent for name in ("one", "two"))
     assert Chat(box, cwd=str(first)).read("notes.md") == ""
     assert CENTS in Chat(box, cwd=str(second)).read("a.py")
+
+
+def test_pis_own_events_are_understood(box, chat, person):
+    person.save(LESSON, kind="lesson")
+    pi = Chat(box, "pi")
+    assert CENTS in context_of(pi.hook("post-tool", toolName="read", input={"path": "src/a.py"}))
+    failure = {"content": [{"type": "text", "text": FATAL}], "isError": True}
+    pushed = pi.hook("post-tool", toolName="bash", input={"command": "git push"}, **failure)
+    assert LESSON in context_of(pushed)

@@ -102,7 +102,7 @@ def _read_tool(event: Event, payload: Json) -> None:
     from carnet.hooks import shell
 
     tool = _text(payload, "tool_name", "toolName").lower()
-    arguments = _object(payload.get("tool_input"))
+    arguments = _object(payload.get("tool_input") or payload.get("input"))
     command = _command(arguments)
     if event.name == "pre-tool":
         event.commands = shell.commands_in(command) if tool in _SHELL_TOOLS else []
@@ -142,6 +142,9 @@ def _named_files(arguments: Json) -> Iterator[str]:
 def _outcome(payload: Json) -> tuple[str, bool | None]:
     """A command's output, and whether it failed, if the client says."""
     response = payload.get("tool_response") or payload.get("tool_output")
+    if isinstance(blocks := payload.get("content"), list):  # As pi's own event has it.
+        said = "\n".join(_text(_object(block), "text") for block in blocks)
+        return said, payload.get("isError") is True
     # Cursor sends an object as text. In another client's, such text is the command's own output.
     fields = _object(response) if "tool_output" in payload or isinstance(response, dict) else {}
     parts = (_text(fields, key) for key in ("stdout", "output", "llmContent", "stderr"))

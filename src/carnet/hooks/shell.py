@@ -30,6 +30,9 @@ _ONLY_SHOW = {
     *("cat", "nl", "head", "tail", "less", "sed", "awk", "grep", "rg", "jq", "diff", "wc", "sort"),
     *("cd", "pwd", "git diff", "git show", "git log", "git grep", "git blame", "Get-Content"),
 }
+# What these are given counts as a file even if it is not there afterwards.
+_TAKE_FILES = {"rm", "mv", "git rm", "git mv", "cat", "nl", "head", "tail", "sed"}
+_FILE_NAME = r"(?!-)[\w./@+-]{1,500}\.\w{1,10}"
 
 
 class Step:
@@ -87,7 +90,9 @@ def files_in(line: str, cwd: str) -> list[str]:
         named = [] if program in _NAMES_ONLY else arguments
         for word in (*named, *step.redirected):
             if len(word) < 1000 and len(files) < _MOST_FILES:
-                files += expanded(word.rpartition("=")[2] if word[:1] == "-" else word, cwd)
+                found = expanded(word.rpartition("=")[2] if word[:1] == "-" else word, cwd)
+                gone = _is_one_of(step, _TAKE_FILES) and re.fullmatch(_FILE_NAME, word)
+                files += found or ([os.path.join(cwd, word)] if gone else [])
     return files
 
 
@@ -112,11 +117,11 @@ def expanded(word: str, cwd: str) -> list[str]:
 
 def only_shows(line: str) -> bool:
     """Whether a line just prints files, so that an error in its output is none of its own."""
-    return all(
-        step.words[0] in _ONLY_SHOW or " ".join(step.words[:2]) in _ONLY_SHOW
-        for step in steps_of(line)
-        if step.words
-    )
+    return all(_is_one_of(step, _ONLY_SHOW) for step in steps_of(line) if step.words)
+
+
+def _is_one_of(step: Step, programs: set[str]) -> bool:
+    return any(" ".join(step.words[:count]) in programs for count in (1, 2))
 
 
 def _after_line(text: str, wanted: str, at: int) -> int:
