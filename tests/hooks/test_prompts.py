@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from carnet.core.usage import switch_memory
+from carnet.core.workspace import workspace_of
+from carnet.hooks.status import SwitchedOff, require_on
 from support.hooking import Chat, context_of, imports_of
 
 NOTE = "Invoices are stored in the PostgreSQL database called ledger."
@@ -136,3 +139,23 @@ def test_a_second_hook_parses_no_note_again(box, chat):
     chat.prompt("thanks")
     printed, modules = imports_of(box, "prompt", prompt=QUESTION)
     assert NOTE in printed and "yaml" not in modules
+
+
+def test_the_tools_and_doctor_say_when_memory_is_off(box, person):
+    workspace = workspace_of(person)
+    require_on(workspace)
+    with pytest.raises(SwitchedOff):
+        require_on(workspace_of(box.open(env={"CARNET_OFF": "1"})))
+    switch_memory(workspace, on=False)
+    said = box.run("doctor", "generic")
+    assert said.code == 0 and "carnet on" in said.out
+    assert "the server answered that memory is off" in said.out
+
+
+def test_without_a_transcript_a_handoff_names_the_uncommitted_files(box, chat, person):
+    box.write("rates.py", "RATE = 2\n")
+    Chat(box, "opencode", session="idle").hook("session-end")
+    assert person.handoffs() == []
+    chat.prompt("Raise the rate")
+    chat.hook("session-end")
+    assert "Uncommitted: rates.py" in Chat(box, session="next").start()

@@ -1,5 +1,6 @@
 """Finding out what Carnet uses, and what is wrong."""
 
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,7 @@ import click
 
 from carnet.cli.output import paint
 from carnet.cli.session import Session, with_session
+from carnet.domain.errors import BadInput, StoreError
 
 if TYPE_CHECKING:
     from carnet.core.doctor import Finding
@@ -24,17 +26,18 @@ _MARKS = {"ok": ("ok     ", "green"), "note": ("note   ", "yellow"), "problem": 
 def doctor(session: Session, names: tuple[str, ...], with_clients: bool, fix: bool) -> int:
     """Check the set-up, and say what to fix."""
     from carnet.core.doctor import Finding
-    from carnet.hooks.failures import last_failure
+    from carnet.guard.secrets import mask_secrets
 
-    findings = [Finding("ok", "fix", done) for done in (session.carnet.repair() if fix else ())]
-    findings += session.carnet.doctor()
-    if failure := last_failure(session.workspace.surroundings.home):
-        what = f"{failure.event} for {failure.client}, on {failure.at:%Y-%m-%d at %H:%M} UTC"
-        findings.append(
-            Finding("note", "hook", f"The last hook to fail was {what}: {failure.problem}")
-        )
-    if with_clients or names:
-        findings += _clients(session, names)
+    findings = []
+    try:
+        if fix:
+            findings += [Finding("note", "fix", done) for done in session.carnet.repair()]
+        findings += session.carnet.doctor()
+    except (BadInput, StoreError) as error:  # Such as bad settings, which hooks meet too.
+        findings += [Finding("problem", "settings", mask_secrets(str(error))), *_last_failure()]
+    else:
+        findings += [*_switches(session), *_last_failure()]
+        findings += _clients(session, names) if with_clients or names else ()
     healthy = all(finding.level != "problem" for finding in findings)
     lines = [f"{paint(*_MARKS[finding.level])}  {finding.message}" for finding in findings]
     session.show({"ok": healthy, "results": findings}, "\n".join(lines))
@@ -63,6 +66,28 @@ def where(session: Session) -> None:
         ("review", found.policy),
     ]
     session.show(found, "\n".join(f"{name:<9} {value}" for name, value in rows))
+
+
+def _switches(session: Session) -> Iterator["Finding"]:
+    from carnet.core.doctor import Finding
+    from carnet.core.usage import is_off
+    from carnet.hooks.running import is_off_for_run
+
+    if is_off(session.workspace):
+        yield Finding("note", "off", "Memory is off for agents here. To undo that: carnet on")
+    if is_off_for_run(os.environ):
+        yield Finding("note", "off", "CARNET_OFF is set, so agents started here get no memory.")
+
+
+def _last_failure() -> Iterator["Finding"]:
+    from carnet.core.doctor import Finding
+    from carnet.hooks.failures import last_failure
+    from carnet.system.home import Home
+
+    if failure := last_failure(Home.find(os.environ)):
+        hook = " ".join(filter(None, ("carnet hook", failure.event, f"--client {failure.client}")))
+        what = f"`{hook}`, on {failure.at:%Y-%m-%d at %H:%M} UTC"
+        yield Finding("note", "hook", f"The last hook to fail was {what}: {failure.problem}")
 
 
 def _clients(session: Session, names: tuple[str, ...]) -> Iterator["Finding"]:

@@ -72,29 +72,30 @@ def misses(session: Session, limit: int) -> None:
 @click.command()
 @with_session
 def off(session: Session) -> None:
-    """Silence the hooks in this project, for you.
+    """Switch memory off for your agents in this project.
 
+    Hooks are silent, and the tools answer that memory is off. Commands still work.
     For one run of a client, set CARNET_OFF=1 instead.
 
     Example: carnet off
     """
-    from carnet.core.usage import switch_hooks
+    from carnet.core.usage import switch_memory
 
-    switch_hooks(session.workspace, on=False)
-    session.show({"hooks": "off"}, "Hooks are off in this project. To undo that: carnet on")
+    switch_memory(session.workspace, on=False)
+    session.show({"state": "off"}, "Memory is off for your agents here. To undo that: carnet on")
 
 
 @click.command()
 @with_session
 def on(session: Session) -> None:
-    """Let the hooks speak in this project again.
+    """Switch memory on again in this project.
 
     Example: carnet on
     """
-    from carnet.core.usage import switch_hooks
+    from carnet.core.usage import switch_memory
 
-    switch_hooks(session.workspace, on=True)
-    session.show({"hooks": "on"}, "Hooks are on in this project.")
+    switch_memory(session.workspace, on=True)
+    session.show({"state": "on"}, "Memory is on for your agents here.")
 
 
 @click.command("status-line")

@@ -7,6 +7,7 @@ from carnet.clients.inspection import Launch, inspect
 from carnet.clients.place import Place
 from carnet.clients.probe import ProbeFailed, probe, unapproved_codex_hooks
 from carnet.core.doctor import Finding
+from carnet.hooks.status import SWITCHED_OFF
 
 
 def set_up_clients(place: Place) -> list[str]:
@@ -36,9 +37,11 @@ def round_trip(name: str, place: Place) -> Finding:
     )
     title = CLIENTS[name].title
     try:
-        # A kind that no note has: the store is read, and nothing counts as shown or missed.
-        trip = probe(launch, tool="carnet_recent", arguments={"kind": "none"})
+        # Past the last note: the store is read, and nothing counts as shown or missed.
+        trip = probe(launch, tool="carnet_recent", arguments={"offset": 10**9})
     except ProbeFailed as error:
+        if SWITCHED_OFF.rstrip(".") in str(error):
+            return Finding("ok", name, f"{title}: the server answered that memory is off here.")
         return Finding("problem", name, f"{title}: {error}")
     listed = f"{len(trip.tools)} tools in {trip.seconds_to_tools * 1000:.0f} ms"
     return Finding("ok", name, f"{title}: the server listed {listed} and answered a call.")

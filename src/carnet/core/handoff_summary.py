@@ -19,7 +19,9 @@ _SMALL_TALK = frozenset(
 )
 
 
-def summarised(workspace: Workspace, activity: Activity, blank: Handoff) -> Handoff:
+def summarised(
+    workspace: Workspace, activity: Activity, blank: Handoff, *, git_will_do: bool
+) -> Handoff:
     """`blank` filled in, so that it passes the guard. Small talk alone leaves it blank."""
 
     def safe(texts: Iterable[str], limit: int) -> list[str]:
@@ -33,7 +35,7 @@ def summarised(workspace: Workspace, activity: Activity, blank: Handoff) -> Hand
     project = workspace.surroundings.project
     root = project.root if project else workspace.surroundings.cwd
     files = safe(_within(root, workspace.surroundings.cwd, activity.files)[-10:], 120)
-    if not latest and not files:
+    if not (latest or files or git_will_do):
         return blank
     changed = _uncommitted(root) if project and project.layout.repository else []
     more = f" and {len(changed) - 10} more" if len(changed) > 10 else ""

@@ -141,15 +141,19 @@ class Handoffs(Operations):
 
 
 def leave_automatic(
-    workspace: Workspace, activity: Activity, *, session: str, ended: bool
+    workspace: Workspace, activity: Activity, *, session: str, ended: bool, prompted: bool = False
 ) -> HandoffNote | None:
-    """Write a session's one handoff from what it did. An empty session leaves none."""
+    """Write a session's one handoff from what it did. An empty session leaves none.
+
+    Of a session that was `prompted` but has no transcript, the state of git is all there is to say.
+    """
     blank = _blank(workspace, None, automatic=True, session=session)
     nearby = _in_reach(workspace)
     own = [each for each in nearby if each.handoff.id == blank.id]
     taken = [each for each in nearby if each.handoff.claiming_session == blank.session]
-    draft = summarised(workspace, activity, blank)
-    if not draft.goal and not draft.files:
+    git_will_do = prompted and not own and activity == Activity()
+    draft = summarised(workspace, activity, blank, git_will_do=git_will_do)
+    if not (draft.goal or draft.files or draft.context):
         # A window that was opened and closed again must not swallow the handoff that it got.
         for place, handoff in taken if ended and not own else ():
             with suppress(NotCurrent, NotFound):

@@ -1,4 +1,4 @@
-"""What agents were given, what searches missed, and the switch that turns hooks off."""
+"""What agents were given, what searches missed, and the switch that turns memory off."""
 
 import time
 from collections import Counter
@@ -126,7 +126,7 @@ def clear_shown(workspace: Workspace) -> None:
 
 
 def off_switch(workspace: Workspace) -> Path | None:
-    """The file that, while it exists, keeps this user's hooks silent in this project."""
+    """The file that, while it exists, keeps memory from this user's agents in this project."""
     project, home = workspace.surroundings.project, workspace.surroundings.home
     return home.data / "off" / path_hash(project.layout.folder) if project else None
 
@@ -136,7 +136,7 @@ def is_off(workspace: Workspace) -> bool:
     return switch is not None and switch.exists()
 
 
-def switch_hooks(workspace: Workspace, *, on: bool) -> None:
+def switch_memory(workspace: Workspace, *, on: bool) -> None:
     workspace.actor.require_person(f"switch Carnet {'on' if on else 'off'}")
     switch = off_switch(workspace)
     if not switch:

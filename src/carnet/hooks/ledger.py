@@ -15,6 +15,7 @@ from contextlib import suppress
 from carnet.hooks.places import short_hash
 
 BRIEF_OWED = "brief-owed"
+PROMPTED = "prompted"
 SHUT_OUT = "shut-out"  # Without a server, the stores are locked or too slow to open.
 TOLD_LOCKED = "told-locked"
 

@@ -15,7 +15,7 @@ from carnet.domain.actor import Actor
 from carnet.domain.errors import CarnetError
 from carnet.domain.text import plural
 from carnet.hooks.events import Event
-from carnet.hooks.ledger import BRIEF_OWED, Marked
+from carnet.hooks.ledger import BRIEF_OWED, PROMPTED, Marked
 from carnet.hooks.replies import Reply
 
 PATIENCE = 64  # Notes embedded before a hook or a tool answers: under half a second's work.
@@ -164,8 +164,10 @@ class _Response:
         event = self._event
         if event.session and not event.agent:
             activity = read_transcript(event.transcript or None)
-            ended = event.name == "session-end"
-            leave_automatic(self._workspace, activity, session=event.session, ended=ended)
+            ended, prompted = event.name == "session-end", PROMPTED in self._marks
+            leave_automatic(
+                self._workspace, activity, session=event.session, ended=ended, prompted=prompted
+            )
 
     def _recall(self, text: str, via: str, *, lead: str = "") -> None:
         if text:

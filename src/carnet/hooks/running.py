@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from carnet.hooks.events import Event
-from carnet.hooks.ledger import BRIEF_OWED, SHUT_OUT, TOLD_LOCKED, Ledger
+from carnet.hooks.ledger import BRIEF_OWED, PROMPTED, SHUT_OUT, TOLD_LOCKED, Ledger
 from carnet.hooks.places import scratch_folder
 from carnet.hooks.replies import Reply
 
@@ -51,6 +51,8 @@ def _follow_context(event: Event, ledger: Ledger) -> None:
         if event.source != "resume":
             ledger.clear()
         ledger.add([BRIEF_OWED])
+    if event.name in ("prompt", "pre-compact"):
+        ledger.add([PROMPTED])
 
 
 def _from_server(event: Event, environ: Mapping[str, str], **options: float) -> Reply | None:

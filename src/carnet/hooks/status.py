@@ -1,4 +1,4 @@
-"""The status line: how memory stands in a project, and what it has cost one session."""
+"""How memory stands in a project: whether it is off, and what it has cost one session."""
 
 import os
 import sys
@@ -17,6 +17,8 @@ from carnet.hooks.responding import quick_workspace
 from carnet.hooks.running import is_off_for_run
 from carnet.system.passphrase import Locked
 
+SWITCHED_OFF = "Memory is switched off here, by the user's choice. Carry on without it."
+
 _INPUT_SECONDS = 0.3  # A status bar that sends nothing may still leave standard input open.
 
 
@@ -27,6 +29,17 @@ class Status:
     waiting: int = 0
     shown: int = 0  # How many notes this session was given, and at about how many tokens.
     tokens: int = 0
+
+
+class SwitchedOff(CarnetError):
+    """The person has switched memory off, for a project or for one run."""
+
+    code = "off"
+
+
+def require_on(workspace: Workspace) -> None:
+    if is_off_for_run(workspace.surroundings.environ) or is_off(workspace):
+        raise SwitchedOff(SWITCHED_OFF)
 
 
 def read_status(*, dir: str | None, vault: str | None) -> Status:

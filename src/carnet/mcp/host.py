@@ -35,8 +35,10 @@ class Host:
     def carnet(self, client: str, roots: Sequence[Path]) -> "Carnet":
         """The memory as this client's agent may use it."""
         from carnet.core.carnet import Carnet
+        from carnet.hooks.status import require_on
 
-        return Carnet(replace(self.workspace(roots), actor=Actor.agent(client)))
+        require_on(workspace := self.workspace(roots))
+        return Carnet(replace(workspace, actor=Actor.agent(client)))
 
     def workspace(self, roots: Sequence[Path]) -> "Workspace":
         from carnet.core.indexing import keep_fresh
