@@ -57,3 +57,19 @@ def test_doctor_finds_a_server_that_cannot_start_and_the_last_hook_failure(box):
     done = box.run("doctor", "--client")
     assert done.code == 1
     assert all(said in done.out for said in ("cannot start", "lacks hooks", "last hook to fail"))
+
+
+def test_one_clients_broken_file_stops_no_other(box):
+    broken = box.write(box.home / ".gemini/settings.json", "{broken")
+    done = box.run("setup", "gemini", "cursor", "--yes", "--no-model", "--json")
+    assert (done.code, list(done.json["skipped"])) == (1, ["gemini"])
+    assert (box.home / ".cursor/mcp.json").exists() and broken.read_bytes() == b"{broken"
+
+
+def test_doctor_shows_the_last_hook_failure_despite_bad_settings(box):
+    """F22"""
+    box.write(box.home / "carnet/config.toml", "review = ")
+    box.run("hook", "prompt", stdin="{}")
+    done = box.run("doctor", "--json")
+    assert done.code == 1
+    assert [each["check"] for each in done.json["results"]] == ["settings", "hook"]

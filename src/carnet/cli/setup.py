@@ -1,6 +1,6 @@
 """`carnet setup`: from nothing to memory inside the agent, in one command."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -81,23 +81,22 @@ def setup(
     here = Place.here(project=project.root if project else None)
     place = here if in_project else replace(here, project=None)
     if remove:
-        planned = [
-            plans.plan_removal(name, place) for name in clients or checks.set_up_clients(place)
-        ]
+        found = clients or checks.set_up_clients(place)
+        planned, skipped = _planned(found, lambda name: plans.plan_removal(name, place))
     else:
         names = clients or [client.name for client in detect(place)] or ["generic"]
         store = Path(session.dir).resolve() if session.dir else None
         vault = {"CARNET_VAULT": str(Path(session.vault).resolve())} if session.vault else {}
         options = Options(store=store, status_line=status_line, variables=vault)
-        planned = [plans.plan(name, place, options) for name in names]
-    result: dict[str, Any] = {"clients": list(map(_as_json, planned)), "applied": not only_print}
-    tell(
-        "\n".join(_overview(plan, in_full=only_print) for plan in planned)
-        or "No client has Carnet."
-    )
+        planned, skipped = _planned(names, lambda name: plans.plan(name, place, options))
+    result: dict[str, Any] = {"clients": list(map(_as_json, planned)), "skipped": skipped}
+    result["applied"] = not only_print
+    overview = [_overview(plan, in_full=only_print) for plan in planned]
+    overview += [paint(f"Skipped {name}: {why}", "red") for name, why in skipped.items()]
+    tell("\n".join(overview) or "No client has Carnet.")
     if only_print:
         session.show(result, _steps(planned))
-        return 0
+        return 1 if skipped else 0
     if choices["review"]:
         session.actor.require_person("choose the review policy")
     if any(plan.changes for plan in planned):
@@ -106,7 +105,7 @@ def setup(
         plans.apply(plan)
     if remove:
         session.show(result, "Your notes and settings stay. `carnet where` shows where they are.")
-        return 0
+        return 1 if skipped else 0
     asks = session.can_ask and not yes
     _choose(session, asks=asks, **choices)
     result["model"] = not no_model and _fetch_model(session, tell)
@@ -115,19 +114,26 @@ def setup(
     _offer_import(session, tell, asks=asks)
     result["checks"] = trips = [checks.round_trip(plan.client.name, here) for plan in planned]
     lines = [paint(trip.message, "green" if trip.level == "ok" else "red") for trip in trips]
-    session.show(
-        result,
-        "\n".join(
-            [
-                "",
-                *lines,
-                _steps(
-                    planned, last="Restart your agent. What it saves will show in: carnet review"
-                ),
-            ]
-        ),
-    )
-    return 0 if all(trip.level == "ok" for trip in trips) else 1
+    steps = _steps(planned, last="Restart your agent. What it saves will show in: carnet review")
+    session.show(result, "\n".join(["", *lines, steps]))
+    return 0 if not skipped and all(trip.level == "ok" for trip in trips) else 1
+
+
+def _planned(
+    names: Sequence[str], plan: Callable[[str], "Plan"]
+) -> tuple[list["Plan"], dict[str, str]]:
+    """The plans, and why the other clients have none. One's broken file stops no other."""
+    from carnet.clients.documents import SettingsError
+
+    planned, errors = [], {}
+    for name in dict.fromkeys(names):
+        try:
+            planned.append(plan(name))
+        except SettingsError as error:
+            errors[name] = error
+    if errors and not planned:
+        raise next(iter(errors.values()))
+    return planned, {name: str(error) for name, error in errors.items()}
 
 
 def _overview(plan: "Plan", *, in_full: bool) -> str:
