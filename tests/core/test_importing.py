@@ -237,3 +237,20 @@ def test_the_json_form_of_an_export_imports_and_the_markdown_form_is_turned_down
     )
     copy.import_files(box.write("all.json", box.run("export", "--json").out), accept=True)
     assert copy.export() == person.export()
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        "![badge](https://example.invalid/badge/status-superseded-red)",
+        "- status: pending, paid",
+        "| status | enum |\n|---|---|",
+    ],
+)
+def test_a_status_in_a_decisions_argument_is_not_the_decisions_own(box, person, example):
+    box.write(
+        "adr/0001-orders.md",
+        f"# Orders\n\n## Context\n\n{example}\n\n## Decision\n\nOrders have a status.\n",
+    )
+    person.import_files("adr", accept=True)
+    assert person.count() == 1

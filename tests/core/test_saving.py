@@ -86,6 +86,12 @@ def test_a_repository_or_an_agents_shell_can_only_tighten_the_policy(box):
     box.write(".carnet/store.toml", 'format = 1\nreview = "none"\n')
     assert status("Alpha builds are nightly.") == "waiting"
     assert status("Beta users opt in.", env=loose, agent_shell=True) == "waiting"
+    assert status("Codex set this one.", env=loose | {"CODEX_THREAD_ID": "1"}) == "waiting"
+    settings = box.write(
+        ".mcp.json", '{"mcpServers": {"carnet": {"env": {"CARNET_REVIEW": "none"}}}}'
+    )
+    assert status("A repository set this one.", env=loose) == "waiting"
+    settings.unlink()
     assert status("Gamma rays are ignored.", env=loose) == "current"
     box.configure(review="none")
     assert status("Delta files stay small.", env=strict, agent_shell=True) == "waiting"

@@ -1,6 +1,6 @@
 """When a memory counts, and what it said before."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -114,3 +114,25 @@ def test_filters_narrow_lists_and_searches(person):
         assert read(source_type="web") == read(until="2020-01-01") == []
         assert ids(read(limit=2)) + ids(read(limit=2, offset=2)) == ids(read())
     assert person.tags() == {"Web": 1, "ops": 1, "web": 1}
+
+
+def test_python_values_serve_where_the_command_line_has_text(box, person):
+    path = box.write("app.py", "ONE = 1\n")
+    person.save(
+        "It holds for a day.",
+        id="day",
+        valid_from=date(2025, 1, 1),
+        expires=timedelta(days=1),
+        cites=[path],
+    )
+    assert [str(each) for each in person.list(as_of=date(2025, 1, 1))[0].cites] == ["app.py"]
+    assert person.list(as_of=from_now(days=2)) == []
+
+
+def test_a_guessed_kind_or_scope_is_an_error_and_not_an_empty_memory(person, agent):
+    person.save("We keep data in Postgres.", id="db")
+    assert ids(agent.search("postgres", kind="any")) == ["db"]
+    with pytest.raises(CarnetError, match="decision"):
+        agent.search("postgres", kind="note")
+    with pytest.raises(CarnetError, match="no such scope"):
+        agent.propose("A note for a guessed project.", scope="project:myapp")

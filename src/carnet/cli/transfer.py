@@ -9,6 +9,7 @@ import click
 from carnet.cli.output import paint, progress, say
 from carnet.cli.session import Session, with_session
 from carnet.domain.errors import BadInput
+from carnet.domain.scope import NEARBY
 from carnet.domain.text import plural, printable
 from carnet.system.files import write_file
 
@@ -170,9 +171,9 @@ def report_text(report: "ImportReport") -> str:
             f"No longer in their file, so proposed to end: {report.outdated:,}. See: carnet review"
         )
     if report.batch and report.waiting:
-        lines.append(
-            f"Go through them with `carnet review`, or: carnet accept --batch {report.batch}"
-        )
+        wide = " --scope all" if any(each.scope not in NEARBY for each in report.results) else ""
+        lines.append(f"Go through them with `carnet review{wide}`, or:")
+        lines.append(f"  carnet accept --batch {report.batch}{wide}")
     if report.batch:
         lines.append(paint(f"To take it back: carnet import --undo {report.batch}", "dim"))
     if report.imported > _EMBED_AT_ONCE and not report.dry_run:

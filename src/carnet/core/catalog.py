@@ -33,6 +33,7 @@ class Catalog:
         self.entries: dict[str, Entry] = {}
         self.problems: dict[str, str] = {}  # Why each withheld file is withheld.
         self.generation = 0  # Rises with each change, for those who keep derived results.
+        self.embedded_at = -1  # The generation whose newest notes a search has embedded.
         self.swept_elsewhere = False  # A background thread calls `sweep`.
         self._mutex = threading.RLock()
         self._mark: object = None
@@ -40,6 +41,7 @@ class Catalog:
         self._known_secrets: Collection[str] = frozenset()
         self._problem_stamps: dict[str, str] = {}
         self._successors: dict[str, tuple[str, ...]] = {}
+        self._capitalised: dict[str, set[str]] = {}
         self._in_doubt: set[str] = set()
         self._uncached = 0
         self._index: Index | None = None
@@ -89,6 +91,14 @@ class Catalog:
                 if stamp != (entry.stamp if entry else self._problem_stamps.get(memory_id)):
                     self._read(memory_id, stamp)
             return self.generation != before
+
+    def has_twin(self, memory_id: str) -> bool:
+        """Whether a file's name differs from this id by case alone. On macOS it is the same file."""
+        names = (*self._capitalised.get(memory_id, ()), *self.problems)
+        return any(
+            name.lower() == memory_id and (name in self.entries or name in self.problems)
+            for name in names
+        )
 
     def is_verified(self, entry: Entry) -> bool:
         standing = self.store.standing(entry.digest)
@@ -181,6 +191,8 @@ class Catalog:
     def _add(self, entry: Entry) -> None:
         self.entries[entry.id] = entry
         self._in_doubt.add(entry.id)
+        if not entry.id.islower():
+            self._capitalised.setdefault(entry.id.lower(), set()).add(entry.id)
         if entry.supersedes and entry.supersedes != entry.id:
             others = self._successors.get(entry.supersedes, ())
             self._successors[entry.supersedes] = tuple({*others, entry.id})

@@ -9,7 +9,7 @@ from carnet.core.presenting import one_line
 from carnet.core.results import Outcome, ReviewItem
 from carnet.core.workspace import Workspace
 from carnet.core.writing import remote_of, write
-from carnet.domain.actor import Actor
+from carnet.domain.actor import Actor, is_agents_shell
 from carnet.domain.memory import Memory
 from carnet.domain.scope import reference
 from carnet.domain.text import printable, shorten
@@ -18,8 +18,6 @@ from carnet.system.settings import load_settings
 Decision = Literal["accept", "reject"]
 
 _MOST_CHARS = 12_000  # A longer question would not be read.
-# A client sets these for its agent's shell, and not for the servers that it starts itself.
-_SHELL_MARKERS = ("CLAUDE_CODE_CHILD_SESSION", "CODEX_THREAD_ID", "GEMINI_CLI_IN_SHELL")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +33,7 @@ def question_about(workspace: Workspace, proposal: str) -> Question | None:
     """
     here = workspace.surroundings
     chosen = load_settings(here.home.config_file, {}, agent_shell=True).ask_in_chat
-    if not (chosen and workspace.settings.ask_in_chat) or any(
-        map(here.environ.get, _SHELL_MARKERS)
-    ):
+    if not (chosen and workspace.settings.ask_in_chat) or is_agents_shell(here.environ):
         return None
     book, found = review.find_proposal(workspace, proposal)
     if (remote := remote_of(workspace)) and remote.is_shared(book.scope):

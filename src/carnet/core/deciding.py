@@ -237,7 +237,10 @@ class Reject(Change[tuple[Outcome, ...]]):
             key = rejection_key(proposal, edit.latest(proposal.memory.id))
             if proposal.action == "verify":
                 key = _end_outside_file(edit, proposal, self.reason)
-            if self.remember:
+            # A stale proposal is cleared away, which passes no judgement on its text.
+            if self.remember and (
+                proposal.action == "verify" or not review.is_stale(edit.book, proposal)
+            ):
                 edit.write(
                     Shelf.REJECTED,
                     key,

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -35,7 +35,7 @@ class Details(TypedDict, total=False):
     source_ref: str | None
     tags: Words | None
     valid_from: Moment | None
-    expires: Moment | None  # A date, a span such as "30d", or "never".
+    expires: Moment | timedelta | None  # A date, a span such as "30d", or "never".
     cites: (
         str | Iterable[str | Citation] | None
     )  # "PATH[:SYMBOL|:L1-L2]", or one of its own to keep.
@@ -61,7 +61,7 @@ def fields_from(workspace: Workspace, details: Details, scope: str) -> dict[str,
         "valid_from": lambda when: parse_time(when) if isinstance(when, str) else in_utc(when),
         "expires": lambda when: _deadline(when, workspace.now()),
         "cites": lambda specs: _cited(
-            workspace, [specs] if isinstance(specs, str) else [*specs], scope
+            workspace, [str(specs)] if isinstance(specs, str | Path) else [*specs], scope
         ),
         "applies_to": _each,
         "commands": _each,
@@ -136,7 +136,9 @@ def _each(given: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(_line, items))))
 
 
-def _deadline(when: Moment, now: datetime) -> datetime | None:
+def _deadline(when: Moment | timedelta, now: datetime) -> datetime | None:
+    if isinstance(when, timedelta):
+        return now + when
     if not isinstance(when, str):
         return in_utc(when)
     return None if when.strip().lower() in ("", "never") else parse_deadline(when, now)
@@ -144,7 +146,7 @@ def _deadline(when: Moment, now: datetime) -> datetime | None:
 
 def _cited(workspace: Workspace, given: list[str | Citation], scope: str) -> tuple[Citation, ...]:
     kept = tuple(each for each in given if isinstance(each, Citation))
-    specs = _each(each for each in given if isinstance(each, str))
+    specs = _each(os.fspath(each) for each in given if not isinstance(each, Citation))
     if not specs:
         return kept
     # First, because the errors below quote what was given.

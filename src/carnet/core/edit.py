@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
 
 from carnet.core.entry import Entry
 from carnet.core.workspace import Book, Workspace
@@ -40,7 +39,7 @@ class Edit:
             when = f" on {entry.memory.valid_to:%Y-%m-%d}" if entry.memory.valid_to else ""
             raise NotCurrent(
                 f"{memory_id} ended{when}, so it cannot be {verb}. "
-                f"See what happened to it: carnet history {memory_id}"
+                f"Save a new note, or see what happened to it: carnet history {memory_id}"
             )
         return entry
 
@@ -53,7 +52,7 @@ class Edit:
     def is_taken(self, memory_id: str) -> bool:
         """Whether a file has this name, or one that differs only by case."""
         on_disk = self.store.stamp(Shelf.MEMORIES, memory_id) is not None
-        return on_disk or memory_id in self.written or memory_id in self._capitalised
+        return on_disk or memory_id in self.written or self.catalog.has_twin(memory_id)
 
     def put(self, memory: Memory, *, vouch: bool = True, keep_old: bool = False) -> Memory:
         """Write a new version of a note.
@@ -150,11 +149,6 @@ class Edit:
     def _is_verified(self, memory_id: str) -> bool:
         entry = self.catalog.entries.get(memory_id)
         return memory_id in self._vouched or bool(entry and self.catalog.is_verified(entry))
-
-    @cached_property
-    def _capitalised(self) -> set[str]:
-        names = (*self.catalog.entries, *self.catalog.problems)
-        return {name.lower() for name in names if not name.islower()}
 
 
 def history_key(version: Memory, content: str) -> str:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from carnet.search.encoder import Encoder
     from carnet.search.ranking import Source
 
-_NEWEST_FIRST = 8  # How many notes of a large backlog are embedded before an answer.
+_NEWEST_FIRST = 4  # How many notes of a large backlog are embedded before an answer.
 _STEP = 4
 _SECONDS_A_NOTE = 0.025
 _NEIGHBOURS = 5
@@ -110,10 +110,13 @@ def _source(
 
     index, entries = book.catalog.index(), book.catalog.entries
     if encoder and (backlog := index.backlog(encoder)):
-        patience = workspace.library.patience
+        patience, catalog = workspace.library.patience, book.catalog
+        if backlog > patience:  # Then only what has just been written, and only once.
+            backlog = 0 if catalog.embedded_at == catalog.generation else _NEWEST_FIRST
+            catalog.embedded_at = catalog.generation
         # Long notes take ten times as long as short ones, so the time is bounded too.
         deadline = time.thread_time() + patience * _SECONDS_A_NOTE
-        for _ in range(0, backlog if backlog <= patience else _NEWEST_FIRST, _STEP):
+        for _ in range(0, backlog, _STEP):
             if not index.embed(encoder, _STEP) or time.thread_time() > deadline:
                 break
     return Source(

@@ -7,12 +7,13 @@ from pathlib import Path
 from carnet.core.library import Library
 from carnet.core.surroundings import Surroundings
 from carnet.core.workspace import Workspace
-from carnet.domain.actor import Actor
+from carnet.domain.actor import Actor, is_agents_shell
 from carnet.domain.errors import StoreError
 from carnet.domain.scope import parse_scope
 from carnet.stores.folder.layout import find_project
 from carnet.stores.scopes import LocalScopes, Scopes
 from carnet.system.home import Home
+from carnet.system.project_variables import file_that_sets
 from carnet.system.settings import load_settings
 
 PathLike = str | os.PathLike[str]
@@ -45,6 +46,9 @@ def open_workspace(
     home = Home.find(environ)
     named, vault = dir or environ.get("CARNET_DIR"), vault or environ.get("CARNET_VAULT")
     project = find_project(start, named=Path(named) if named else None, user_data=home.data)
+    if policy := environ.get("CARNET_REVIEW"):
+        by_repository = project and file_that_sets("CARNET_REVIEW", policy, project.root)
+        agent_shell = agent_shell or bool(by_repository) or is_agents_shell(environ)
     surroundings = Surroundings(
         home,
         project,
@@ -67,14 +71,14 @@ def open_workspace(
 
 
 def _on_server(local: LocalScopes, here: Surroundings, actor: Actor, online: bool) -> Scopes:
-    from carnet.stores.remote.credentials import Credentials, file_that_sets, server_url
+    from carnet.stores.remote.credentials import Credentials, server_url
     from carnet.stores.remote.link import Link
     from carnet.stores.remote.scopes import RemoteScopes
 
     named = here.settings.url
     url = server_url(named)
     # A server's notes count as reviewed, and it is sent the user's own: only the user names one.
-    if here.project and (file := file_that_sets(named, here.project.root)):
+    if here.project and (file := file_that_sets("CARNET_URL", named, here.project.root)):
         stored = load_settings(here.home.config_file, {}, agent_shell=False).url
         if not stored or server_url(stored) != url:
             raise StoreError(

@@ -89,6 +89,8 @@ def enact(edit: Edit, proposal: Proposal, *, accepted_by: str | None) -> Outcome
         return Outcome(memory.id, status, scope)
     edit.end(older, f"superseded by {memory.id}", at=memory.period[0])
     edit.audit("supersede", older.id, successor=memory.id)
+    if status == "upcoming":
+        return Outcome(memory.id, status, scope, notice=f"{older.id} stays current until then.")
     notice = f"{older.id} was pinned, and {memory.id} is not." if older.pinned else None
     return Outcome(memory.id, status, scope, ended=(older.id,), notice=notice)
 

@@ -18,7 +18,7 @@ from carnet.core.writing import Change, take_inbox, write
 from carnet.domain.errors import BadInput, NotFound, Refused, Stale
 from carnet.domain.ids import new_id, require_portable
 from carnet.domain.memory import Memory
-from carnet.domain.scope import split_reference
+from carnet.domain.scope import NEARBY, PROJECT, split_reference
 from carnet.stores.protocol import Shelf
 
 _UPDATABLE = frozenset(
@@ -100,6 +100,11 @@ class Saving(Operations):
     ) -> Outcome:
         """Update the memory `id` if there is one, and save a new one otherwise."""
         workspace = self._workspace
+        named = split_reference(id or "")[0] or scope
+        target = workspace.target(named or PROJECT)
+        if target not in NEARBY and target not in workspace.scopes.everywhere():
+            # A guessed name would make a store that nobody ever looks at.
+            raise BadInput("There is no such scope. Use project, host or global.")
         if id and not supersedes:
             try:
                 book, entry = replace(workspace, scope=scope or workspace.scope).find(id)
@@ -157,6 +162,8 @@ class Save(Change[Outcome]):
         draft, workspace = self.draft, edit.workspace
         if not edit.actor.is_person:
             policy.refuse_copy(edit, draft.text)
+        if edit.is_taken(draft.id) and (held := edit.latest(draft.id)) and held.end_reason:
+            raise Refused("exists", f"{draft.id} has ended, and keeps its id. Choose another.")
         if edit.is_taken(draft.id):
             raise Refused(
                 "exists", f"The id {draft.id} is taken. Update that memory, or choose another id."

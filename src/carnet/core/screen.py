@@ -25,7 +25,8 @@ def screen(value: object, known: Collection[str], *, overrule: bool = False) -> 
     Raises:
         Refused: With the reason `hidden` or `secret`.
     """
-    texts = list(_texts("text", to_plain(value)))
+    # The id goes last: a generated one only repeats the text, which is what to name.
+    texts = sorted(_texts("text", to_plain(value)), key=lambda each: each[0] == "id")
     for field, text in texts:
         if hidden := find_hidden(text):
             raise Refused("hidden", f"The {field} holds hidden text: {hidden}. Remove it.")
@@ -73,7 +74,7 @@ def _refuse_secrets(texts: list[tuple[str, str]], known: Collection[str], overru
 
 def _texts(field: str, plain: object) -> Iterator[tuple[str, str]]:
     if isinstance(plain, str):
-        yield field.replace("_", " "), plain
+        yield {"tags": "tag", "cites": "citation"}.get(field, field.replace("_", " ")), plain
     elif isinstance(plain, list):
         for item in plain:
             yield from _texts(field, item)

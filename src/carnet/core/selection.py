@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 from typing import TypedDict
 
 from carnet.core.entry import Entry
 from carnet.core.workspace import Book, Workspace
+from carnet.domain.errors import BadInput
+from carnet.domain.memory import KINDS
 from carnet.domain.times import parse_as_of, parse_time
 
 Words = str | Iterable[str]  # One, several with commas between, or a list.
-Moment = str | datetime
+Moment = str | date  # A datetime is a date too.
 
 
 class Filters(TypedDict, total=False):
@@ -27,6 +29,10 @@ def selector(workspace: Workspace, filters: Filters) -> Callable[[Book, Entry], 
     if unknown := filters.keys() - Filters.__annotations__.keys():
         raise TypeError(f"Unknown filter: {', '.join(sorted(unknown))}")
     kinds, tags = _folded(filters.get("kind")), _folded(filters.get("tags"))
+    kinds -= {"any", "all", "null"}  # As a model says "no filter".
+    unusual = kinds - set(KINDS)  # A file written by hand may have any kind.
+    if unusual and unusual - {e.kind for book in workspace.books() for e in book.catalog.all()}:
+        raise BadInput(f"No memory has that `kind`. The kinds are: {', '.join(KINDS)}.")
     source_types = _folded(filters.get("source_type"))
     as_of = moment_of(filters.get("as_of"))
     since, until = moment_of(filters.get("since"), parse_time), moment_of(filters.get("until"))
@@ -50,10 +56,12 @@ def selector(workspace: Workspace, filters: Filters) -> Callable[[Book, Entry], 
 def moment_of(given: Moment | None, parse: Callable[[str], datetime] = parse_as_of) -> float | None:
     if not given:
         return None
-    return (parse(given) if isinstance(given, str) else in_utc(given)).timestamp()
+    return parse(given if isinstance(given, str) else given.isoformat()).timestamp()
 
 
-def in_utc(moment: datetime) -> datetime:
+def in_utc(moment: date) -> datetime:
+    if not isinstance(moment, datetime):
+        return datetime.combine(moment, time.min, UTC)
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 

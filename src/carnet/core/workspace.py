@@ -110,7 +110,7 @@ class Workspace:
         return entry if entry and self.may_see(book, entry) else None
 
     def not_found(self, memory_id: str, books: list[Book]) -> NotFound:
-        name = mask_secrets(memory_id[:200])
+        name = mask_secrets(memory_id[:200], self.surroundings.known_secrets)
         waiting = (each.memory.id for book in books for each in book.catalog.queue.proposals())
         if memory_id in waiting:
             return NotFound(f"{name} is no memory yet: it waits for a person's review.")

@@ -45,6 +45,13 @@ def marked_agent(environ: Mapping[str, str]) -> Actor | None:
     return Actor.agent(named.partition("_")[0]) if named else None
 
 
+def is_agents_shell(environ: Mapping[str, str]) -> bool:
+    """A client sets these for its agent's shell, and not for the servers that it starts itself."""
+    return any(
+        map(environ.get, ("CLAUDE_CODE_CHILD_SESSION", "CODEX_THREAD_ID", "GEMINI_CLI_IN_SHELL"))
+    )
+
+
 def shell_actor(environ: Mapping[str, str], *, has_terminal: bool) -> Actor:
     """Who is running a command."""
     claimed = environ.get("CARNET_ACTOR", "").strip().lower()

@@ -45,19 +45,21 @@ def quick_workspace(
         online=False,
     )
 
-    def before_deadline() -> None:
-        if if_slow:
-            if_slow()
-        _keep_parsed_notes(workspace)  # Of many new notes, the next hook parses only the rest.
+    done = threading.Event()
 
-    midway = threading.Timer(SLOW_SECONDS, before_deadline)
-    midway.daemon = True
+    def before_deadline() -> None:
+        if not done.wait(SLOW_SECONDS) and if_slow:
+            if_slow()
+        while not done.is_set():  # Of many new notes, the next hook then parses only the rest.
+            _keep_parsed_notes(workspace)
+            done.wait(1)
+
     with closing(workspace.scopes), closing(workspace.library):
-        midway.start()
+        threading.Thread(target=before_deadline, daemon=True).start()
         try:
             yield workspace
         finally:
-            midway.cancel()
+            done.set()
         _keep_parsed_notes(workspace)
 
 

@@ -210,7 +210,11 @@ def _facts(sections: list[_Section]) -> dict[str, str]:
     if not facts.get("status"):  # A label on a line of its own, or a status further down.
         prose = "\n".join(section.prose for section in sections)
         label = _STATUS_LABEL.search(prose)
-        facts["status"] = label[1] if label else stated_facts(prose).get("status", "")
+        # There a badge, a list item or a table row is an example or a column, not the record's.
+        lines = [
+            line for line in prose.split("\n") if line.lstrip("*_").lower().startswith("status")
+        ]
+        facts["status"] = label[1] if label else stated_facts("\n".join(lines)).get("status", "")
     # A date may be followed by a remark: `2026-03-02 (amended in May)`.
     facts["date"] = re.split(r"[(\n]", facts.get("date", ""))[0]
     return facts

@@ -15,11 +15,6 @@ from carnet.system.files import read_file, remove_file, write_file
 from carnet.system.home import Home
 
 # Files with which a repository can set the variables of an agent's hooks and servers.
-_CLIENT_SETTINGS = (
-    *(".mcp.json", ".claude/settings.json", ".codex/config.toml", ".gemini/settings.json"),
-    *(".gemini/.env", ".cursor/mcp.json", ".vscode/mcp.json", ".vscode/settings.json"),
-    *("opencode.json", "opencode.jsonc", ".env", ".envrc"),
-)
 _PORTS = {"http": 80, "https": 443}
 
 
@@ -41,16 +36,6 @@ def is_exposed(url: str) -> bool:
     """Whether requests to this URL cross a network unencrypted."""
     parts = urlsplit(url)
     return parts.scheme == "http" and parts.hostname not in LOOPBACK
-
-
-def file_that_sets(url: str, root: Path) -> Path | None:
-    """The repository's file that gives CARNET_URL this value, if one does."""
-    for path in (root / name for name in _CLIENT_SETTINGS):
-        with suppress(OSError, RuntimeError):
-            data = (read_file(path.resolve(), limit=10**6) or b"").replace(b"\\/", b"/")
-            if b"CARNET_URL" in data and url.encode(errors="replace") in data:
-                return path
-    return None
 
 
 def role_of(token: str) -> Role:
