@@ -75,7 +75,7 @@ def test_a_later_run_with_accept_takes_the_notes_off_the_queue(box, person):
     person.import_files("notes.jsonl")
     assert person.import_files("notes.jsonl", accept=True).imported == 2
     assert person.review() == []
-    assert person.get("named-note").original_id == "Named Note"
+    assert person.get("Named Note").id == "named-note"
 
 
 def test_accept_takes_flagged_records_and_skips_refused_ones_with_a_reason(box, person):
@@ -254,3 +254,15 @@ def test_a_status_in_a_decisions_argument_is_not_the_decisions_own(box, person, 
     )
     person.import_files("adr", accept=True)
     assert person.count() == 1
+
+
+@pytest.mark.parametrize("accept", [True, False])
+def test_a_files_notes_keep_its_order_and_are_named_for_their_own_heading(box, person, accept):
+    sections = "".join(
+        f"### {name}\n\nKeep the {name} code tidy.\n\n" for name in ("Web", "Api", "Jobs")
+    )
+    person.import_files(
+        box.write("AGENTS.md", f"# Contributor guide\n\n## Layout\n\n{sections}"), accept=accept
+    )
+    person.accept_all()
+    assert [note.id[:8] for note in person.list()] == ["jobs-kee", "api-keep", "web-keep"]

@@ -199,7 +199,7 @@ def test_a_sandboxed_write_waits_in_the_inbox_and_is_taken_in_as_an_agents(
         inside.pin("db")
     for doomed in ({"text": "It takes an id in use.", "id": "db"}, {"text": "Too short"}):
         with pytest.raises(Refused):
-            inside.save(**doomed)
+            box.open(AGENT).save(**doomed)
     inside.save("Another with the same id.", id="boxed")
     assert any("2 writes in the inbox" in finding.message for finding in inside.doctor())
     monkeypatch.undo()

@@ -163,9 +163,14 @@ def report_text(report: "ImportReport") -> str:
     others = [each for each in report.skipped if not each.reason.startswith(ALREADY_THERE)]
     if known:
         lines.append(f"Already there: {len(known):,}.")
-    lines += [paint(f"Skipped {each.where}: ", "yellow") + each.reason for each in others[:30]]
-    if len(others) > 30:
-        lines.append(f"Skipped {len(others) - 30:,} more, which --json lists.")
+    places: dict[str, list[str]] = {}
+    for each in others:
+        places.setdefault(each.reason, []).append(each.where)
+    for reason, where in list(places.items())[:30]:
+        more = f" and {len(where) - 3:,} more" if len(where) > 3 else ""
+        lines.append(paint(f"Skipped {', '.join(where[:3])}{more}: ", "yellow") + reason)
+    if len(places) > 30:
+        lines.append("--json lists all that was skipped.")
     if report.outdated:
         lines.append(
             f"No longer in their file, so proposed to end: {report.outdated:,}. See: carnet review"

@@ -93,7 +93,7 @@ class Catalog:
             return self.generation != before
 
     def has_twin(self, memory_id: str) -> bool:
-        """Whether a file's name differs from this id by case alone. On macOS it is the same file."""
+        """Whether a file's name differs from this id by case alone: on macOS, the same file."""
         names = (*self._capitalised.get(memory_id, ()), *self.problems)
         return any(
             name.lower() == memory_id and (name in self.entries or name in self.problems)

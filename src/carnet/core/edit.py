@@ -1,8 +1,9 @@
 """The steps that a change is made of. They take effect together, when the change has returned."""
 
 import hashlib
+import itertools
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from carnet.core.entry import Entry
 from carnet.core.workspace import Book, Workspace
@@ -25,7 +26,12 @@ class Edit:
         self.now = workspace.now()
         self.batch = Batch()
         self.written: dict[str, Memory] = {}
+        self._ticks = itertools.count()
         self._vouched: set[str] = set()
+
+    def next_moment(self) -> datetime:
+        """Now, and a little later at each call, so that the notes of one import keep their order."""
+        return self.now + timedelta(microseconds=next(self._ticks))
 
     def entry(self, memory_id: str) -> Entry:
         entry = self.workspace.entry(self.book, memory_id)

@@ -107,7 +107,9 @@ class _Names:
     def place(self, memory: Memory, key: str) -> tuple[str, str]:
         """A record's id here, and whether it is `new`, `known`, or `waits` for review."""
         own = (
-            portable_id(memory.id) if memory.id else self._twin(memory, key) or new_id(memory.text)
+            portable_id(memory.id)
+            if memory.id
+            else self._twin(memory, key) or new_id(memory.summary)
         )
         other = f"{own[:70]}-{key[:6]}"  # For when another note has its name.
         found = (

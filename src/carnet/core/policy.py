@@ -27,7 +27,7 @@ def draft_proposal(
         action=action,
         memory=memory,
         author=edit.actor.name,
-        created_at=edit.now,
+        created_at=edit.next_moment(),
         targets=tuple(Target(entry.id, entry.digest, entry.memory.rev) for entry in targets),
         reason=reason,
         by_agent=not edit.actor.is_person,
@@ -64,7 +64,8 @@ def enact(edit: Edit, proposal: Proposal, *, accepted_by: str | None) -> Outcome
                 edit.audit("forget", target.id)
         return Outcome(memory.id, "ended", scope, ended=tuple(each.id for each in proposal.targets))
     if proposal.action == "save":
-        memory = replace(memory, created_at=memory.created_at or edit.now)
+        moment = edit.next_moment() if proposal.batch else edit.now
+        memory = replace(memory, created_at=memory.created_at or moment)
         edit.put_history(memory.id, proposal.history, of=memory)
     else:
         memory = replace(memory, updated_at=edit.now)

@@ -11,6 +11,7 @@ from carnet.core.results import Note
 from carnet.core.surroundings import Surroundings
 from carnet.domain.actor import Actor
 from carnet.domain.errors import BadInput, Malformed, NotFound
+from carnet.domain.ids import is_portable, portable_id
 from carnet.domain.memory import BY_POLICY, Memory
 from carnet.domain.scope import ALL, HOST, PROJECT, parse_scope, split_reference
 from carnet.guard.secrets import mask_secrets
@@ -96,6 +97,10 @@ class Workspace:
         scope, memory_id = split_reference(reference.strip())
         books = self.books(scope)
         found = [(book, entry) for book in books if (entry := self.entry(book, memory_id))]
+        if not found and memory_id and not is_portable(memory_id):  # As an import renames it.
+            renamed = portable_id(memory_id)
+            entries = ((book, self.entry(book, renamed)) for book in books)
+            found = [(book, e) for book, e in entries if e and e.memory.original_id == memory_id]
         if not found:
             raise self.not_found(memory_id, books)
         now = self.now().timestamp()

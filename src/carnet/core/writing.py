@@ -87,7 +87,7 @@ def write(workspace: Workspace, change: Change[Result], scope: str) -> Result:
     """Make a change to a scope's store. When this returns, the change is on disk."""
     try:
         return _write(workspace, change, scope)
-    except ReadOnly:
+    except ReadOnly as read_only:
         notice = "The store is read-only from here, so this waits in its inbox."
         answer = change.deferred(scope, notice)
         inbox = workspace.surroundings.inbox
@@ -95,8 +95,11 @@ def write(workspace: Workspace, change: Change[Result], scope: str) -> Result:
             raise
         # It will be taken in as an agent's, so what an agent is refused must be refused now.
         sender = replace(workspace, actor=Actor.agent(workspace.actor.name.removeprefix("agent:")))
-        change.check(sender)
-        change.apply(Edit(sender, sender.book(scope)))  # Its batch is never committed.
+        try:
+            change.check(sender)
+            change.apply(Edit(sender, sender.book(scope)))  # Its batch is never committed.
+        except CarnetError as error:
+            raise (read_only if workspace.actor.is_person else error) from None
         inbox.leave(dumps(Letter.of(change, scope, workspace.actor)))
         return answer
 

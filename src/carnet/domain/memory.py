@@ -1,5 +1,6 @@
 """A memory: one note with a source and a period of validity."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -14,6 +15,8 @@ KINDS = (
 )
 SOURCE_TYPES = ("user", "agent", "tool", "web", "import")
 BY_POLICY = "policy"  # `accepted_by` of a note that no person has read.
+
+_OUTER_HEADINGS = re.compile(r"\A(?:[^>:`\n]{1,200} > )+(?=[^>\n]{1,200}(?::|\n))")
 
 CLOCK_SLACK = timedelta(minutes=10)
 EARLIEST = datetime(1, 1, 2, tzinfo=UTC)
@@ -82,4 +85,6 @@ class Memory:
     @property
     def summary(self) -> str:
         """One line that stands for the note."""
-        return " ".join((self.description or self.text).split())
+        # An imported note opens with the headings above it, of which the last says the most.
+        text = _OUTER_HEADINGS.sub("", self.text) if self.source_type == "import" else self.text
+        return " ".join((self.description or text).split())
