@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TextIO
 
+import click
+
 from carnet.domain.diff import word_diff
 from carnet.domain.text import printable
 
@@ -62,14 +64,9 @@ def progress(label: str, *, in_bytes: bool = False) -> Iterator[Callable[[int, i
 
 
 def _bar(stack: ExitStack, label: str) -> Callable[[int, int], None]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    bar = stack.enter_context(
-        Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-    )
-    task = bar.add_task(label)
-    return lambda done, total: bar.update(task, completed=done, total=total)
+    steps = 200
+    bar = stack.enter_context(click.progressbar(length=steps, label=label, file=sys.stderr))
+    return lambda done, total: bar.update(steps * done // total - bar.pos)
 
 
 def _lines(label: str, in_bytes: bool) -> Callable[[int, int], None]:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from carnet.core.workspace import Workspace
 
 _MOST_INPUT = 1_000_000
-_NEVER_SYNC = ("doctor", "where", "setup", "status-line", "install", "recall")
+_NEVER_SYNC = ("doctor", "where", "setup", "status-line", "install")
 
 Command = Callable[..., Any]
 

@@ -30,7 +30,7 @@ class Edit:
         self._vouched: set[str] = set()
 
     def next_moment(self) -> datetime:
-        """Now, and a little later at each call, so that the notes of one import keep their order."""
+        """Now, and a little later at each call, so that imported notes keep their order."""
         return self.now + timedelta(microseconds=next(self._ticks))
 
     def entry(self, memory_id: str) -> Entry:

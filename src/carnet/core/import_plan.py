@@ -38,7 +38,8 @@ def plan_import(
     accept: bool,
     source_ref: str | None,
 ) -> Plan:
-    plan, names, renamed = Plan(), _Names(workspace, book), {}
+    plan, names = Plan(), _Names(workspace, book)
+    renamed: dict[str, str] = {}
     rejected = book.store.stamps(Shelf.REJECTED)
     leaves, known = remote_of(workspace) is not None, workspace.surroundings.known_secrets
     for record in records:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from carnet.core.deciding import CHUNK, Progress, Reject
 from carnet.core.edit import Edit
+from carnet.core.handoff_shelf import MAX_OPEN, LeaveHandoff, short_hash
 from carnet.core.import_plan import ALREADY_THERE, UNDONE, file_of, plan_import, refusal_of
 from carnet.core.outdated import ProposeOutdated, outdated_notes
 from carnet.core.policy import draft_proposal, enact
@@ -23,7 +24,7 @@ from carnet.core.workspace import Book, Operations, Workspace
 from carnet.core.writing import Change, write
 from carnet.domain.codec import dumps
 from carnet.domain.errors import BadInput, CarnetError, NotFound, StoreError
-from carnet.domain.ids import portable_id, random_token
+from carnet.domain.ids import portable_id, random_token, require_portable
 from carnet.domain.memory import BY_POLICY, Memory
 from carnet.domain.record import HandoffRecord, NoteRecord, Record, Skipped, SynonymRecord
 from carnet.domain.scope import PROJECT
@@ -172,18 +173,27 @@ class ImportNotes(Change[ImportReport]):
     def check(self, workspace: Workspace) -> None:
         if self.accept:
             workspace.actor.require_person("accept")
+        require_portable(self.batch)  # It goes into the audit log, which holds no free text.
 
     def apply(self, edit: Edit) -> ImportReport:
         results, skipped = [], []
         known = edit.workspace.surroundings.known_secrets
+        # The plan leaves these out, but an agent's mirror shows no waiting or rejected text.
+        queued = () if edit.actor.is_person else edit.catalog.queue.waiting()
+        waits = {key for each, key in queued if each.action == "save" and each.batch != self.batch}
         for record in self.records:
+            key = copy_key(record.memory.text)
             if refusal := refusal_of(record, known):
                 skipped.append(Skipped(record.where, f"{refusal.reason}: {refusal}"))
                 edit.audit("refuse", None, reason=refusal.reason, batch=self.batch)
                 continue
             if not record.memory.text.strip():
                 skipped.append(Skipped(record.where, "it has no text"))
-            elif edit.is_taken(record.memory.id) and record.memory.id not in self.revised:
+            elif edit.store.stamp(Shelf.REJECTED, key):
+                skipped.append(Skipped(record.where, "rejected: a person has rejected this text"))
+            elif key in waits or (
+                edit.is_taken(record.memory.id) and record.memory.id not in self.revised
+            ):
                 skipped.append(Skipped(record.where, ALREADY_THERE))
             else:
                 results.append(self._write(edit, record))
@@ -201,6 +211,8 @@ class ImportNotes(Change[ImportReport]):
             memory = replace(
                 memory, author=edit.actor.name, source_type=source_type, pinned=False, commands=()
             )
+            memory = replace(memory, accepted_by=None, confirmed_at=None, source_file=None)
+            record = replace(record, history=())  # No reviewer sees it, yet it would be approved.
         proposal = draft_proposal(edit, "save", memory, [])
         if memory.id in self.revised:
             entry = edit.entry(memory.id)
@@ -241,24 +253,30 @@ class ImportHandoffs(Change[ImportReport]):
     records: tuple[HandoffRecord, ...]
 
     def apply(self, edit: Edit) -> ImportReport:
-        skipped = []
-        for record in self.records:
+        skipped, is_person = [], edit.actor.is_person
+        for number, record in enumerate(self.records):
             key = portable_id(record.handoff.id)
-            by_person = record.handoff.by_person and edit.actor.is_person
+            key = key if is_person else f"h-{short_hash(key)[:6]}"
+            handoff = replace(record.handoff, id=key)
             try:
                 screen(record.handoff, edit.workspace.surroundings.known_secrets)
+                if handoff.expires_at <= edit.now:
+                    skipped.append(Skipped(record.where, "the handoff has expired"))
+                elif edit.store.stamp(Shelf.HANDOFFS, key):
+                    skipped.append(Skipped(record.where, ALREADY_THERE))
+                elif is_person:
+                    edit.write(Shelf.HANDOFFS, key, dumps(handoff))
+                    edit.audit("handoff-import", key)
+                elif number - len(skipped) >= MAX_OPEN:
+                    skipped.append(Skipped(record.where, "too many handoffs are open"))
+                else:  # Handoffs skip review, so an agent's keep their limits and signature.
+                    leave = LeaveHandoff(replace(handoff, automatic=False))
+                    leave.check(edit.workspace)
+                    leave.apply(edit)
+            except StoreError:
+                raise
             except CarnetError as error:
                 skipped.append(Skipped(record.where, f"{error.reason}: {error}"))
-                continue
-            if record.handoff.expires_at <= edit.now:
-                skipped.append(Skipped(record.where, "the handoff has expired"))
-            elif edit.store.stamp(Shelf.HANDOFFS, key):
-                skipped.append(Skipped(record.where, ALREADY_THERE))
-            else:
-                edit.write(
-                    Shelf.HANDOFFS, key, dumps(replace(record.handoff, id=key, by_person=by_person))
-                )
-                edit.audit("handoff-import", key)
         return ImportReport(handoffs=len(self.records) - len(skipped), skipped=tuple(skipped))
 
 

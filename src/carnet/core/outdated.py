@@ -39,7 +39,8 @@ class ProposeOutdated(Change[ImportReport]):
 
     def apply(self, edit: Edit) -> ImportReport:
         asked = {t.id for each in edit.catalog.queue.proposals() for t in each.targets}
-        for entry in (edit.entry(name) for name in set(self.ids) - asked):
+        entries = (edit.entry(name) for name in sorted(set(self.ids) - asked))
+        for entry in (each for each in entries if each.source_type == "import"):
             reason = f"{file_of(entry.memory)} no longer says this."
             proposal = draft_proposal(edit, "forget", entry.memory, [entry], reason=reason)
             if not edit.store.stamp(Shelf.REJECTED, rejection_key(proposal)):

@@ -78,7 +78,7 @@ class TakeSnapshot(Change[Snapshot]):
         snapshot = take_snapshot(edit, self.label, automatic=self.automatic)
         if not self.automatic:
             edit.audit("snapshot", None, snapshot=snapshot.name)
-        return snapshot
+        return snapshot if edit.actor.is_person else replace(snapshot, label=None)
 
 
 def snapshot_before(workspace: Workspace, scope: str, label: str) -> None:

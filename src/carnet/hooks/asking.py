@@ -94,7 +94,9 @@ class _Socket:
     def __init__(self, address: str, seconds: float) -> None:
         import _socket
 
-        self._socket = _socket.socket(_socket.AF_UNIX)
+        self._socket = _socket.socket(
+            vars(_socket)["AF_UNIX"]
+        )  # Windows has none, and uses a pipe.
         self._deadline = 0.0
         try:
             self._socket.settimeout(seconds)
