@@ -18,7 +18,7 @@ from mcp_types import Implementation
 
 from carnet.mcp.tools import CARNET_TOOLS
 from support.sandbox import text_of
-from support.server import REMOTE, Server, synced
+from support.server import REMOTE, Server, synced, tool_call
 
 pytestmark = pytest.mark.anyio
 
@@ -48,6 +48,13 @@ async def test_a_save_without_a_project_says_how_to_name_one(server):
     said, failed = server.call(server.token("bot"), "carnet_save", None, text=DEPLOYS)
     assert failed
     assert "Carnet-Project" in said
+
+
+async def test_the_printed_url_serves_mcp_too(server, desk):
+    synced(desk).save(DEPLOYS, id="deploys")
+    call, path = tool_call("carnet_get", {"id": "deploys"}), f"/?project={REMOTE}"
+    assert server.request("POST", path, call).status == 401
+    assert DEPLOYS in server.request("POST", path, call, token=server.token("bot")).text
 
 
 async def test_a_local_mcp_process_follows_the_server(desk, laptop):

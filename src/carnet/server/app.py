@@ -86,6 +86,7 @@ def build_app(
         Route(HEALTH, health),
         Route("/metrics", show_metrics),
         Route("/", to_page),
+        Route("/", manager.asgi_app, methods=["POST"]),  # People paste the URL that `serve` prints.
         Route(PAGE, to_page),
         Mount(PAGE, review_app(reviewer, allowed_hosts=[*names, *LOOPBACK])),
     ]

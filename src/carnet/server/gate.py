@@ -94,7 +94,7 @@ class Gate:
             await self._app(request.scope, request.receive, send)
             return
         self._check_names(request)
-        on_page = path in ("/", PAGE) or path.startswith(f"{PAGE}/")
+        on_page = f"{path}/".startswith(f"{PAGE}/") or (path == "/" and request.method != "POST")
         # The page shows its own form to someone without a token, and checks theirs itself.
         grant = await self._grant(_page_token(request) if on_page else _bearer(request))
         if not grant and not on_page:
