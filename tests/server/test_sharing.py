@@ -217,8 +217,11 @@ def test_search_spans_the_projects_that_the_token_may_see(desk, join):
 
 def test_a_project_without_a_remote_stays_local(join, server):
     box = join("desk", "reviewer", remote=None)
-    person = synced(box)
+    person = box.open()
+    assert "no git remote" in person.sync()[0]
+    assert box.open(scope="global").sync() == []
     person.save(POSTGRES, id="db")
+    assert person.sync() == []
     person.save("I like short commit subjects.", scope="global")
     assert (box.store / "memories" / "db.md").exists()
     assert server.service.backend.names() == ["server", "user:desk/global"]

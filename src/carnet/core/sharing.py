@@ -184,7 +184,19 @@ def _catch_up(workspace: Workspace, remote: "RemoteScopes") -> list[str]:
             write_file(remote.credentials.prepared() / marker.name, b"", durable=False)
     if (project := remote.full_name(PROJECT)) in remote.forbidden:
         notices.append(f"This token may not use {project}, so none of its notes are here.")
-    return notices
+    return notices + _first_local_notice(workspace, remote)
+
+
+def _first_local_notice(workspace: Workspace, remote: "RemoteScopes") -> list[str]:
+    """Said until the project has a store, so that nobody takes its first note for shared."""
+    if workspace.scope not in (None, PROJECT) or PROJECT not in remote.nearby():
+        return []
+    if remote.is_shared(PROJECT) or remote.local.vault(PROJECT) or remote.open(PROJECT).exists():
+        return []
+    return [
+        "This project has no git remote to name it by, so its notes stay on this machine. "
+        "To share them: git remote add origin URL, then carnet push"
+    ]
 
 
 def _push(
