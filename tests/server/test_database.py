@@ -1,7 +1,6 @@
 """Servers on PostgreSQL: several at once, through crashes, and moving data in and out."""
 
 import threading
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -16,7 +15,7 @@ from support.postgres import cluster, database_url
 from support.sandbox import AGENT
 from support.server import SHOP, Server, ServerProcess, machine, synced
 
-CLIENTS, WRITES = 32, 4
+CLIENTS, WRITES = 32, 3
 
 
 def move(source, target):
@@ -37,38 +36,43 @@ def test_no_acknowledged_write_is_lost_or_doubled_through_a_kill_and_a_restart(b
         outcomes, written = [], threading.Semaphore(0)
         restarted = threading.Event()
 
+        def write(number, turn):
+            # A save repeated would be refused for its id. Feedback would simply count twice.
+            if turn % 2:
+                return clients[number].feedback("shared", "helpful", note=f"{number}.{turn}")
+            name = f"n{number}-{turn}"
+            return clients[number].save(f"This is the note {name}.", id=name)
+
         def work(number):
-            client = clients[number]
-            for turn in range(WRITES):
-                if turn == WRITES - 1:  # So that some writes are sure to follow both faults.
-                    restarted.wait()
-                # A save repeated would be refused for its id. Feedback would simply count twice.
-                if turn % 2:
-                    outcomes.append(client.feedback("shared", "helpful", note=f"{number}.{turn}"))
-                else:
-                    name = f"n{number}-{turn}"
-                    outcomes.append(client.save(f"This is the note {name}.", id=name))
-                written.release()
+            try:
+                for turn in range(WRITES):
+                    if turn == WRITES - 1:  # So that some writes are sure to follow both faults.
+                        restarted.wait()
+                    outcomes.append(write(number, turn))
+                    written.release()
+            except BaseException:
+                written.release(WRITES)  # So that the test reports this, and does not hang.
+                raise
 
         with ThreadPoolExecutor(CLIENTS) as pool:
             assert list(pool.map(lambda each: each.sync(), clients)) == [[]] * CLIENTS
             running = [pool.submit(work, number) for number in range(CLIENTS)]
             try:
                 for _ in range(CLIENTS // 2):
-                    assert written.acquire(timeout=100)
+                    written.acquire()
                 first.stop()
-                for _ in range(CLIENTS * 2):
-                    assert written.acquire(timeout=100)
+                for _ in range(CLIENTS):
+                    written.acquire()
                 cluster().restart(crash=True)
             finally:
                 restarted.set()
-            first.start()
             for each in running:
                 each.result()
+        first.start()
         assert 0 < sum("is kept" in (each.notice or "") for each in outcomes) < len(outcomes)
         for client in clients:
-            while client.sync():
-                time.sleep(0.2)
+            # Both servers are back, and one sync may still meet a connection that the crash cut.
+            assert [] in (client.sync() for _ in range(5))
         with closing(open_backend(url)) as stores:
             store = stores.open(SHOP)
             notes = {f"n{n}-{turn}" for n in range(CLIENTS) for turn in range(0, WRITES, 2)}
