@@ -60,3 +60,10 @@ def test_codex_reports_the_hooks_that_wait_for_approval(bare, machine):
     assert unapproved_codex_hooks(place) == ()
     apply(plan("codex", place))
     assert {"sessionStart", "userPromptSubmit"} <= set(unapproved_codex_hooks(place))
+
+
+def test_doctor_names_the_hooks_that_codex_has_not_approved(set_up, machine):
+    set_up("codex")
+    (machine.bin / "codex").symlink_to(program("codex"))
+    with pytest.raises(AssertionError, match=r"Codex skips unapproved hooks .*sessionStart"):
+        machine.carnet("doctor", "--client")

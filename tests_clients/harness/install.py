@@ -1,4 +1,4 @@
-"""Installs the pinned clients from npm, and a Node that is new enough for them."""
+"""Installs the pinned clients from npm, a Node that is new enough, and Carnet's search model."""
 
 import os
 import re
@@ -6,6 +6,8 @@ import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
+
+from carnet.search.models import install_model
 
 CACHE = Path(__file__).resolve().parents[2] / ".cache" / "clients"
 OLDEST_NODE = (22, 19)
@@ -48,6 +50,12 @@ def program(name: str) -> Path:
         )
         finished.touch()
     return prefix / "node_modules" / ".bin" / name
+
+
+@cache
+def search_model() -> Path:
+    """One copy for all scratch homes, so that no `carnet setup` downloads its own."""
+    return install_model(CACHE.parent / "models", "default")
 
 
 def _version(node: str) -> tuple[int, ...]:

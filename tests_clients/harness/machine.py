@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from carnet.clients.commands import installed_program
-from harness.install import node_folder
+from harness.install import node_folder, search_model
 
 
 class Machine:
@@ -25,6 +25,7 @@ class Machine:
             "TMPDIR": str(root / "tmp"),
             "LANG": "C.UTF-8",
             "SHELL": "/bin/bash",
+            "CARNET_MODEL": str(search_model()),
         }
         self.write(self.project / "src" / "billing.py", "RATE = 1\n")
         author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
