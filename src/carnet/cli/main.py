@@ -98,6 +98,8 @@ def run(arguments: list[str]) -> int:
     except OSError as error:
         where = f": {error.filename}" if error.filename else "."
         return _fail(session, f"{error.strerror or error}{where}", "failed")
+    except MemoryError:
+        return _fail(session, "There is not enough memory for this. Split the input.", "failed")
     except Exception as error:
         if os.environ.get("CARNET_DEBUG"):
             raise

@@ -1,5 +1,6 @@
 """The guard as the core applies it: to every field of whatever is about to be stored."""
 
+import time
 from collections.abc import Collection, Iterator, Mapping
 
 from carnet.domain.codec import to_plain
@@ -10,6 +11,8 @@ from carnet.guard.instructions import reads_like_instruction
 from carnet.guard.secrets import find_secrets
 
 MAX_HEADER_TEXT = 20_000
+_PIECE, _OVERLAP = 16_000, 2000
+_SLOWEST_RATE = 200_000  # Characters a second. Code is checked ten times as fast.
 _TIMES = frozenset(
     {"created_at", "updated_at", "valid_from", "valid_to", "confirmed_at", "expires_at"}
 )
@@ -35,7 +38,15 @@ def screen(value: object, known: Collection[str], *, overrule: bool = False) -> 
 
 def screen_source(text: str, known: Collection[str], *, overrule: bool = False) -> None:
     """A raw source is never given to an agent, so a log's colour codes do no harm there."""
-    _refuse_secrets([("source file", text)], known, overrule)
+    started = time.thread_time()
+    for start in range(0, len(text), _PIECE):
+        piece = text[max(start - _OVERLAP, 0) : start + _PIECE]
+        _refuse_secrets([("source file", piece)], known, overrule)
+        if time.thread_time() - started > 1 + start / _SLOWEST_RATE:
+            raise Refused(
+                "too-long",
+                "The source file has too much that looks like a secret to check. Save the part that matters.",
+            )
 
 
 def screen_memory(memory: Memory, known: Collection[str], *, overrule: bool = False) -> None:

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO
 
 from carnet.domain.errors import BadInput
 from carnet.domain.memory import Memory
@@ -13,6 +14,7 @@ from carnet.domain.text import decode
 
 MEGABYTE = 1024 * 1024
 MAX_DATA_BYTES = 512 * MEGABYTE
+MAX_LINE_BYTES = 32 * MEGABYTE
 MAX_PROSE_BYTES = 16 * MEGABYTE
 HEAD_BYTES = 8192
 
@@ -62,9 +64,26 @@ def read_bytes(path: Path, *, limit: int = MAX_DATA_BYTES, head: bool = False) -
             raise BadInput(f"{path.name} is not a regular file. Save its content to one first.")
         check_size(path.name, status.st_size, limit)
         with path.open("rb") as file:
+            if not head and status.st_size > MAX_LINE_BYTES:
+                _check_lines(path.name, file)
             return file.read(HEAD_BYTES if head else -1)
     except OSError as error:
         raise unreadable(path, error) from None
+
+
+def _check_lines(name: str, file: BinaryIO) -> None:
+    """Refuse an endless line before it is in memory. Chat exports alone are one long line."""
+    piece, number, length = file.read(MEGABYTE), 1, 0
+    is_chat = b'"mapping"' in piece or b'"chat_messages"' in piece
+    while piece and not is_chat:
+        breaks = piece.count(b"\n")
+        number += breaks
+        length = len(piece) - piece.rfind(b"\n") if breaks else length + len(piece)
+        if length > MAX_LINE_BYTES:
+            most = MAX_LINE_BYTES // MEGABYTE
+            raise BadInput(f"{name}:{number} is over {most} MB long. Put each record on a line.")
+        piece = file.read(MEGABYTE)
+    file.seek(0)
 
 
 def read_head(path: Path) -> str:
