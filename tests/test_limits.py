@@ -1,4 +1,4 @@
-"""Input past the limits is turned down in a process with little memory, and the store stays sound."""
+"""Input past the limits is turned down, also in a process with little memory."""
 
 import json
 

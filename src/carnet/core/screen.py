@@ -45,7 +45,8 @@ def screen_source(text: str, known: Collection[str], *, overrule: bool = False) 
         if time.thread_time() - started > 1 + start / _SLOWEST_RATE:
             raise Refused(
                 "too-long",
-                "The source file has too much that looks like a secret to check. Save the part that matters.",
+                "The source file has too much that looks like a secret to check. "
+                "Save the part that matters.",
             )
 
 

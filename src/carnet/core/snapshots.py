@@ -75,7 +75,8 @@ class TakeSnapshot(Change[Snapshot]):
         screen({"label": self.label}, workspace.surroundings.known_secrets)
 
     def apply(self, edit: Edit) -> Snapshot:
-        snapshot = take_snapshot(edit, self.label, automatic=self.automatic)
+        pruned = self.automatic or not edit.actor.is_person  # So that no agent can fill the disk.
+        snapshot = take_snapshot(edit, self.label, automatic=pruned)
         if not self.automatic:
             edit.audit("snapshot", None, snapshot=snapshot.name)
         return snapshot if edit.actor.is_person else replace(snapshot, label=None)
