@@ -9,6 +9,7 @@ SEEDED = settings(derandomize=True, database=None, deadline=None)
 
 TOKENS = {
     "a GitHub token": "ghp_«A36» github_pat_«A22»_«A59»",
+    "a Carnet token": "carnet_agent_«H60» carnet_reviewer_«H60»",
     "a GitLab token": "glpat-«A20» glrt-«A20»",
     "an Atlassian token": "ATATT3«A120»",
     "an AWS key": "AKIA«U16» ASIA«U16»",

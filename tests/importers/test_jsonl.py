@@ -11,7 +11,7 @@ from carnet.domain.citation import Citation
 from carnet.domain.memory import KINDS, MAX_TEXT, SOURCE_TYPES, Memory
 from carnet.domain.record import NoteRecord
 from carnet.domain.text import canonical
-from carnet.importers.export import jsonl_line, markdown_export
+from carnet.importers.export import FOR_READING, jsonl_line, markdown_export
 from support.importing import is_current, memories, notes, read, skipped, texts, write
 
 TEXT = st.text(min_size=1, max_size=20).map(lambda t: canonical(t).strip()).filter(bool)
@@ -162,6 +162,6 @@ def test_a_long_text_becomes_linked_parts(load, name, joint):
 def test_the_markdown_export_keeps_a_note_inside_its_section():
     memory = Memory("a", "## Fake\n```\n\x1b[2J", kind="rule", pinned=True, tags=("db",))
     assert markdown_export([NoteRecord("", memory, "global")]) == (
-        "# Memories\n\n## a\n\n> ## Fake\n> ```\n> \ufffd[2J\n\n"
+        f"# Memories\n\n{FOR_READING}\n\n## a\n\n> ## Fake\n> ```\n> \ufffd[2J\n\n"
         "- Kind: rule, pinned\n- Scope: global\n- Tags: db\n"
     )

@@ -217,7 +217,7 @@ index.close()
 
 def test_a_read_only_folder_is_read_and_changes_stay_in_memory():
     script = """
-import os, sys
+import os, sys, urllib.parse  # While Python's own files can still be read.
 from pathlib import Path
 from carnet.search import index, matching, ranking, sqlite_index
 if hasattr(os, "getuid") and os.getuid() == 0:

@@ -263,7 +263,7 @@ def test_each_finding_has_its_remedy_a_click_away(page, url, box, person, agent)
     page.get_by_label("Text").fill("The linter is configured in ruff.toml.")
     page.get_by_role("button", name="Save").click()
     said(page, "Updated doubted")
-    page.keyboard.press("3")
+    page.get_by_role("link", name="Health").click()
     expect(page.get_by_text("Nothing needs a look")).to_be_visible()
     assert set(ids(person.list())) == {"changed", "new-0", "old-1", "new-1", "brief", "doubted"}
 
