@@ -10,6 +10,7 @@ Each part's result at each size is kept as JSON in .cache/bench/results.
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -39,7 +40,14 @@ def measure(part: str, size: int) -> dict:
     module = import_module(PARTS[part][0])
     os.environ["CARNET_MODEL"] = str(stores.model())
     began, loads = time.monotonic(), [load()]
-    if part in ("page", "vault"):
+    if part == "page":
+        kept = stores.CACHE / "stores" / f"page-{size}"
+        if not (kept / "filled").exists():
+            shutil.rmtree(kept, ignore_errors=True)
+        with stores.borrowed_vectors():
+            result = module.measure(size, folder=kept)
+        (kept / "filled").touch()
+    elif part == "vault":
         with stores.borrowed_vectors():
             result = module.measure(size)
     elif part == "postgres":

@@ -13,7 +13,7 @@ from carnet.hooks.failures import last_failure
 from carnet.system.home import Home
 from speed import peers, stores
 from speed.over_stdio import session
-from speed.timing import Finished, in_turns, require, run
+from speed.timing import Finished, WrongAnswer, in_turns, require, run
 
 PROMPTS, COLD_PROMPTS, TOOL_CALLS, RULES = 30, 9, 30, 20
 BARE = "import json, sqlite3"
@@ -60,9 +60,8 @@ def measure(size: int) -> dict:
     with session(peers.Carnet(project)) as server:
         server.search(prompts[0])
         result = {"warm": in_turns({"hook": prompt, "script": bare}, prompts)}
-    result["cold"] = in_turns({"hook": prompt, "script": encode}, prompts[: COLD_PROMPTS + 1])
-    require("rule-0" in before("deploy-0 now").output, "a command's rule was not given")
-    require("rule-0" in after("area-0/main.py").output, "a file's rule was not given")
+        require("rule-0" in before("deploy-0 now").output, "a command's rule was not given")
+        require("rule-0" in after("area-0/main.py").output, "a file's rule was not given")
     sides = {
         "pre-tool": partial(quiet, partial(before, "git status --short && make test")),
         "post-tool": partial(quiet, partial(after, "src/main.py")),
@@ -70,6 +69,13 @@ def measure(size: int) -> dict:
     }
     result["tools"] = in_turns(sides, range(TOOL_CALLS + 1))
     require(last_failure(Home.find(project.env)) == failed, last_failure(Home.find(project.env)))
+    try:
+        result["cold"] = in_turns({"hook": prompt, "script": encode}, prompts[: COLD_PROMPTS + 1])
+    except WrongAnswer:
+        failure = last_failure(Home.find(project.env))
+        if failure == failed or "deadline" not in failure.problem:
+            raise
+        result["cold"] = {"hook": None}  # A hook that gives up has no time to report.
     return result | {"prompts": len(prompts), "prompts_with_notes": sum(map(bool, due.values()))}
 
 

@@ -9,10 +9,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
-
-import corpus
 
 from carnet.core.catalog import Catalog
 from carnet.search.encoder import load_encoder
@@ -49,12 +48,12 @@ def measure(size: int) -> dict:
         for side in sides:
             _burst(side, side.server.search, asked[:8], clients=1)
         result: dict[str, Any] = {"search": {}, "save": {}}
-        seeds = iter(range(10, 1000))
+        unsaved = stores.new_notes(size)
         for verb, figures in result.items():
             for clients in CLIENTS:
                 bursts: dict[str, list[Burst]] = {side.server.name: [] for side in sides}
                 for _ in range(ROUNDS):
-                    given = asked if verb == "search" else [*corpus.notes(REQUESTS, next(seeds))]
+                    given = asked if verb == "search" else [*islice(unsaved, REQUESTS)]
                     for side in sides:
                         call = getattr(side.server, verb)
                         bursts[side.server.name].append(_burst(side, call, given, clients=clients))

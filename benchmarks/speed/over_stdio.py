@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 
 import corpus
@@ -55,6 +55,7 @@ def queries(count: int) -> list[str]:
 def measure(size: int) -> dict:
     project, asked = stores.filled(size), queries(SEARCHES + WARM_UP)
     project.tidy()
+    unsaved = stores.new_notes(size)
     kinds = (peers.MemPalace, peers.Commonplace, peers.ServerMemory)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=stores.CACHE)))
@@ -74,12 +75,12 @@ def measure(size: int) -> dict:
 
         with session(servers[0]) as live["carnet"]:
             result["search"] = turns("search", asked)
-            result["save"] = turns("save", corpus.notes(SAVES + WARM_UP, seed=3))
+            result["save"] = turns("save", islice(unsaved, SAVES + WARM_UP))
             result["size"] = {name: _size(each) for name, each in live.items()}
             mapped = Path(f"/proc/{live['carnet'].pid}/maps").read_text(encoding="utf-8")
             require("onnxruntime" in mapped, "Carnet searched by words alone")
         with session(peers.Carnet(project, review="none")) as live["carnet"]:
-            result["save_unreviewed"] = turns("save", corpus.notes(SAVES + WARM_UP, seed=4))
+            result["save_unreviewed"] = turns("save", islice(unsaved, SAVES + WARM_UP))
     return result
 
 

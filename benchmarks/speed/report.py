@@ -91,7 +91,10 @@ def _targets(results: Results) -> Rows:
     yield "At 10,000 notes", "Carnet", "Beside", "Ratio", "CPU ratio", "Target", "", "Load"
     for target in TARGETS:
         if result := results.get(target.part, {}).get(TARGET_SIZE):
-            ours, theirs = (result[target.comparison][n] for n in (target.ours, target.theirs))
+            ours, theirs = map(result[target.comparison].get, (target.ours, target.theirs))
+            if not ours:
+                yield target.title, _times(ours), "", "", "", target.most, _verdict(False), ""
+                continue
             ratio, cpu_ratio = (ours[unit] / theirs[unit] for unit in ("ms", "cpu_ms"))
             times = f"{_number(ours['ms'])} ms", f"{target.beside}, {_number(theirs['ms'])} ms"
             judged = f"{target.most:g}", _verdict(ratio <= target.most), ours["load"]
@@ -195,8 +198,10 @@ def _runs(results: Results) -> Rows:
             yield part, size, *result["run"]["load"], result["run"]["seconds"]
 
 
-def _times(times: dict[str, float]) -> str:
+def _times(times: dict[str, float] | None) -> str:
     """The median, the p95 where there are samples enough, and the CPU time in brackets."""
+    if not times:
+        return "**stopped at its deadline**"
     tail = f" / {_number(times['p95_ms'])}" if times.get("samples", 0) >= 20 else ""
     return f"{_number(times['ms'])}{tail} ({_number(times['cpu_ms'])})"
 

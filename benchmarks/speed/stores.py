@@ -50,6 +50,12 @@ def notes(size: int) -> Iterator[dict[str, str]]:
     return corpus.notes(size, seed=1)
 
 
+def new_notes(size: int) -> Iterator[dict[str, str]]:
+    """Notes to save, none of which a store of this size holds: Carnet refuses a copy."""
+    held = {note["text"] for note in notes(size)}
+    return (note for note in corpus.notes(sys.maxsize, seed=3) if note["text"] not in held)
+
+
 def bare_environment(home: Path) -> dict[str, str]:
     home.mkdir(parents=True, exist_ok=True)
     return {"PATH": os.defpath, "HOME": str(home), "LANG": "C.UTF-8", "ORT_DISABLE_TELEMETRY": "1"}
