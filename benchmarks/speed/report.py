@@ -135,12 +135,13 @@ def _growth(results: Results) -> Rows:
 
 
 def _server(results: Results) -> Rows:
-    yield "", "Notes", "Clients", "Carnet, a second", "p95, ms", "commonplace, a second", "p95, ms"
+    yield "", "Notes", "Clients", "Server", "Calls a second", "p95, ms", "CPU ms a call"
     for size, result in results.get("server", {}).items():
         for call in ("search", "save"):
             for clients, sides in result[call].items():
-                figures = (side[key] for side in sides.values() for key in ("per_second", "p95_ms"))
-                yield _CALLS[call], size, clients, *map(_number, figures)
+                for name, side in sides.items():
+                    figures = (_number(side[key]) for key in ("per_second", "p95_ms", "cpu_ms"))
+                    yield _CALLS[call], size, clients, NAMES[name], *figures
 
 
 def _import(results: Results) -> Rows:
@@ -180,6 +181,7 @@ def _postgres(results: Results) -> Rows:
         yield f"Notes, projects and size in PostgreSQL {result['postgresql']}", held, "", ""
         yield "Search of one project, median, ms", result["search_p50_ms"], "", ""
         yield "Search of one project, p95, ms", p95, 150, _verdict(p95 < 150)
+        yield "The same for queries of up to 200 characters", result["short_query_p95_ms"], "", ""
         yield (
             "A project's first search, p95, ms",
             result["first_search_of_a_project_p95_ms"],
