@@ -33,9 +33,7 @@ def run_until(step, operation, root, environ):
             os.kill(os.getpid(), signal.SIGKILL)
 
     workspace = open_workspace(Actor.person("cli"), cwd=root / "project", environ=environ)
-    workspace.book(
-        "project"
-    ).catalog.index()  # Each copy needs caches of its own.
+    workspace.book("project").catalog.index()  # Each copy needs caches of its own.
     sys.addaudithook(die)
     OPERATIONS[operation](workspace)
 
