@@ -122,9 +122,8 @@ def reference():
             about = inspect.cleandoc(command.help or "").replace("\b\n", "")
             about = re.sub(r"Example: (.*)", r"Example: `\1`", about)
             parts.append(f"### `{f'carnet {name} {arguments}'.strip()}`\n\n{about}\n")
-            records = (
-                each.get_help_record(context) for each in command.params if each.name not in COMMON
-            )
+            options = (each for each in command.params if isinstance(each, click.Option))
+            records = (each.get_help_record(context) for each in options if each.name not in COMMON)
             rows = [f"- `{flags}` {text}".rstrip() for flags, text in filter(None, records)]
             parts += ["\n".join(rows) + "\n"] if rows else []
     parts.append(
