@@ -118,7 +118,8 @@ def reference():
         parts.append(f"## {title}\n")
         for name, command in commands(names):
             context = click.Context(command, info_name=name)
-            arguments = " ".join(command.collect_usage_pieces(context)[1:])
+            positional = (each for each in command.params if isinstance(each, click.Argument))
+            arguments = " ".join(each.make_metavar(context) for each in positional)
             about = inspect.cleandoc(command.help or "").replace("\b\n", "")
             about = re.sub(r"Example: (.*)", r"Example: `\1`", about)
             parts.append(f"### `{f'carnet {name} {arguments}'.strip()}`\n\n{about}\n")
