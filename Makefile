@@ -1,5 +1,6 @@
 # Needs only Python 3.11+, git and make. Everything else is installed into .venv.
 PYTHON ?= python3
+PLATFORMS ?= linux darwin win32
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 .PHONY: test lint generate demo test-clients test-lowest bench
@@ -11,7 +12,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
-	for platform in linux darwin win32; do $(BIN)/mypy --platform $$platform || exit; done
+	for platform in $(PLATFORMS); do $(BIN)/mypy --platform $$platform || exit; done
 
 generate: .venv/installed
 	$(BIN)/python -c "import sys; sys.path.append('tests'); from support.interface import generate; generate()"

@@ -27,7 +27,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - uses: mamba-org/setup-micromamba@v2  # The tests get PostgreSQL with it.
       - if: runner.os == 'Linux'
-        run: bash .ci/run
+        run: bash .ci/run && make lint PLATFORMS="darwin win32"
       # Tests that need POSIX, or a program that the runner lacks, may skip here.
       - if: runner.os != 'Linux'
         run: env -u CI make test PYTHON=python
