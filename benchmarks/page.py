@@ -23,8 +23,8 @@ from urllib.parse import urlencode, urlsplit
 import corpus
 
 from carnet.core.carnet import Carnet
+from carnet.core.context.usage import record_shown
 from carnet.core.opening import open_workspace
-from carnet.core.usage import record_shown
 from carnet.domain.actor import Actor
 from carnet.search.models import find_model, model_folder
 from carnet.system.home import Home

@@ -16,7 +16,7 @@ from typing import Any
 
 from corpus import crowd
 
-from carnet.core.quality import Query, Scores
+from carnet.core.evaluation.scores import Query, Scores
 from carnet.domain.codec import from_plain
 from carnet.search.encoder import Encoder, load_encoder
 from carnet.search.index import Document

@@ -15,7 +15,8 @@ import corpus
 
 from carnet.core.carnet import Carnet
 from carnet.core.opening import open_workspace
-from carnet.core.vaults import write_key_file
+from carnet.core.reading.indexing import backlog
+from carnet.core.vaults.encrypting import write_key_file
 from carnet.domain.actor import Actor
 from carnet.search.models import install_model
 from carnet.stores.folder.layout import path_hash
@@ -64,7 +65,7 @@ def measure(
             for name, carnet in stores.items():
                 carnet._workspace.encoder()
                 result[f"{name}_first_search"] = _timed(partial(carnet.search, queries[0]))
-                result[f"{name}_backlog"] = carnet.backlog()
+                result[f"{name}_backlog"] = backlog(carnet._workspace)
             result |= _in_turns("search", stores, Carnet.search, queries[1:])
             result |= _in_turns("save", stores, Carnet.save, texts)
         result["search_ratio"] = {

@@ -13,6 +13,7 @@ import corpus
 
 from carnet.core.carnet import Carnet
 from carnet.core.opening import open_workspace
+from carnet.core.reading.indexing import backlog
 from carnet.core.workspace import workspace_of
 from carnet.domain.actor import Actor
 from carnet.domain.notefile import digest_of
@@ -101,7 +102,10 @@ def filled(size: int) -> Project:
             write_notes(_store_of(carnet), size)
         with borrowed_vectors(), project.open() as carnet:
             require(carnet.reindex() == size, f"{project.cwd} does not hold {size} notes")
-            require(not carnet.model_problem() and not carnet.backlog(), "notes lack vectors")
+            require(
+                workspace_of(carnet).encoder() and not backlog(carnet._workspace),
+                "notes lack vectors",
+            )
         (project.root / "filled").touch()
     return project
 

@@ -11,9 +11,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from carnet.citations.capture import MAX_FOLDER_FILES
-from carnet.citations.spec import parse_citation
 from carnet.citations.worktree import EXCERPT_LINES, WorkTree
-from carnet.domain.citation import Citation
+from carnet.domain.citation import Citation, parse_citation
 from carnet.domain.errors import BadInput
 
 RETRY = """def retry(action, attempts=3):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from carnet.core.brief import CLIENT_CAP_BYTES
+from carnet.core.context.brief import CLIENT_CAP_BYTES
 from carnet.core.workspace import Workspace
 from carnet.domain.fence import CLOSING, OPENING
 from support.sandbox import AGENT, ids

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from carnet.core.evalset import BUNDLED, read_set
-from carnet.core.evaluating import evaluate
+from carnet.core.evaluation.running import evaluate
+from carnet.core.evaluation.sets import BUNDLED, read_set
 from carnet.core.workspace import workspace_of
 from carnet.domain.errors import BadInput
 

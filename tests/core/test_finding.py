@@ -6,6 +6,7 @@ from importlib.resources import files
 
 import pytest
 
+from carnet.core.reading.indexing import backlog
 from support.model import model_folder
 from support.sandbox import AGENT, ids
 
@@ -74,9 +75,9 @@ def test_another_model_of_the_same_size_gets_vectors_of_its_own(box):
     )
     carnet.import_files("notes.txt", accept=True)
     carnet.reindex()
-    assert carnet.backlog() == 0
+    assert backlog(carnet._workspace) == 0
     box.configure(model=str(other))
-    assert carnet.backlog() == 20
+    assert backlog(carnet._workspace) == 20
     assert "8003" in carnet.search("8003")[0].text
 
 

@@ -7,11 +7,12 @@ from datetime import timedelta
 import pytest
 
 from carnet import CarnetError, NotFound, PersonRequired, Refused
-from carnet.core import brief, handoff_shelf
-from carnet.core.handoff_shelf import LeaveHandoff
-from carnet.core.handoffs import leave_automatic, mark_active
+from carnet.core.context import brief
+from carnet.core.handoffs import shelf
+from carnet.core.handoffs.passing import leave_automatic, mark_active
+from carnet.core.handoffs.shelf import LeaveHandoff
 from carnet.core.workspace import Workspace
-from carnet.core.writing import write
+from carnet.core.writing.change import write
 from carnet.domain.errors import BadInput, NotCurrent, ReadOnly
 from carnet.domain.handoff import Activity
 from carnet.stores.folder.store import FolderStore
@@ -128,8 +129,8 @@ def test_the_guard_applies(agent, text, reason):
 
 
 def test_a_flood_is_capped_and_keeps_no_person_out(person, agent, monkeypatch):
-    monkeypatch.setattr(handoff_shelf, "MAX_OPEN", 3)
-    monkeypatch.setattr(handoff_shelf, "_KEPT", 2)
+    monkeypatch.setattr(shelf, "MAX_OPEN", 3)
+    monkeypatch.setattr(shelf, "_KEPT", 2)
     for number in range(3):
         agent.leave_handoff(f"Note {number}")
         stop(agent, f"session {number}", f"Do task {number}")

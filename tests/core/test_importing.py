@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from carnet import CarnetError
+from carnet.core.transfer.importing import importable
 from support.sandbox import AGENT, Sandbox, ids
 
 SAMPLES = Path(__file__).parents[1] / "data" / "samples"
@@ -176,7 +177,7 @@ def test_doctor_tells_when_claude_codes_memory_has_gained_notes(box, person):
     box.write(
         folder / "testing.md", "---\nname: testing\ntype: feedback\n---\nNever mock the database.\n"
     )
-    assert [each.path for each in person.importable()] == [folder]
+    assert [each.path for each in importable(person._workspace)] == [folder]
     assert any("has 1 note" in each.message for each in person.doctor())
     person.import_files(folder)
     assert not any("Claude Code" in each.message for each in person.doctor())

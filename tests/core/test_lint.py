@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from carnet.cli.lint import annotation
-from carnet.core.lint import UNNAMED, Concern
+from carnet.core.upkeep.lint import UNNAMED, Concern
 from carnet.core.workspace import workspace_of
 from carnet.domain.errors import BadInput, PersonRequired
 from carnet.stores.protocol import Log

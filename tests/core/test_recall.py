@@ -2,7 +2,7 @@
 
 import pytest
 
-from carnet.core.recall import candidates, shown_of, within_budget
+from carnet.core.context.recall import candidates, shown_of, within_budget
 from carnet.core.workspace import workspace_of
 from support.sandbox import ids
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from carnet.core.snapshots import AUTOMATIC_KEPT, snapshot_before
+from carnet.core.upkeep.snapshots import AUTOMATIC_KEPT, snapshot_before
 from carnet.core.workspace import workspace_of
 from carnet.domain.codec import dumps
 from carnet.domain.errors import Malformed, NotFound, PersonRequired, Stale, StoreError

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from carnet.core.undo import Receipt, Trace
+from carnet.core.review.items import review_item, waiting_ids
+from carnet.core.review.redirecting import move_proposal
+from carnet.core.review.undo import Receipt, Trace, settle, undo
 from carnet.domain.codec import dumps, loads
 from carnet.domain.errors import BadInput, NotFound, PersonRequired, Refused, Stale, StoreError
 from carnet.stores.protocol import Shelf
@@ -36,13 +38,18 @@ def state(box):
     store = person._workspace.book("project").store
     shelves = (Shelf.MEMORIES, Shelf.HISTORY, Shelf.PROPOSALS, Shelf.REJECTED)
     documents = {(s, key): store.read(s, key) for s in shelves for key in store.stamps(s)}
-    items = [(item.proposal, item.stale) for item in map(person.proposal, person.waiting())]
+    items = [
+        (item.proposal, item.stale)
+        for item in (
+            review_item(person._workspace, each) for each in waiting_ids(person._workspace)
+        )
+    ]
     return documents, items, agent.list(include_ended=True), agent.history("old")
 
 
-def settle(person, verb, **options):
-    item = person.proposal(person.waiting()[0])
-    return person.settle(verb, item.proposal, seen=item.seen, **options)
+def decide(person, verb, **options):
+    item = review_item(person._workspace, waiting_ids(person._workspace)[0])
+    return settle(person._workspace, verb, item.proposal, seen=item.seen, **options)
 
 
 @pytest.mark.parametrize("verb", ["accept", "reject"])
@@ -50,9 +57,9 @@ def settle(person, verb, **options):
 def test_undo_leaves_everything_as_it_was(box, person, agent, proposal, verb):
     PROPOSALS[proposal](box, agent)
     before = state(box)
-    receipt = settle(person, verb)
-    assert not person.waiting()
-    assert person.undo(loads(Receipt, dumps(receipt))).status == "waiting"
+    receipt = decide(person, verb)
+    assert not waiting_ids(person._workspace)
+    assert undo(person._workspace, loads(Receipt, dumps(receipt))).status == "waiting"
     assert state(box) == before
     assert person.audit()[-1]["action"] == "undo"
 
@@ -60,13 +67,15 @@ def test_undo_leaves_everything_as_it_was(box, person, agent, proposal, verb):
 def test_a_row_of_decisions_on_one_note_is_undone_in_reverse(box, person, agent):
     agent.save(NEW, id="new")
     before = state(box)
-    accepted = settle(person, "accept", text=f"{NEW} Roughly.", replace="old")
-    forgotten = person.settle("forget", "new", seen=person.get("new").digest, reason="Wrong.")
+    accepted = decide(person, "accept", text=f"{NEW} Roughly.", replace="old")
+    forgotten = decide(
+        person._workspace, "forget", "new", seen=person.get("new").digest, reason="Wrong."
+    )
     with pytest.raises(Stale, match="new has changed"):
-        person.undo(accepted)
-    person.undo(forgotten)
+        undo(person._workspace, accepted)
+    undo(person._workspace, forgotten)
     assert ids(agent.list()) == ["new"]
-    person.undo(accepted)
+    undo(person._workspace, accepted)
     assert state(box) == before
 
 
@@ -74,17 +83,17 @@ def test_a_receipt_travels_to_a_server_and_back(tmp_path):
     with closing(Sandbox(tmp_path / "laptop")) as laptop, backend(laptop) as connect:
         connect(AGENT).save(NEW, id="new")
         person = connect()
-        receipt = settle(person, "accept")
+        receipt = decide(person, "accept")
         assert ids(connect(AGENT).list()) == ["new"]
-        person.undo(receipt)
+        undo(person._workspace, receipt)
         assert (connect(AGENT).list(), ids(person.review())) == ([], ["new"])
 
 
 def test_the_file_of_an_undone_accept_is_no_longer_approved(box, person, agent):
     agent.save(NEW, id="new")
-    receipt = settle(person, "accept")
+    receipt = decide(person, "accept")
     content = (box.store / "memories" / "new.md").read_bytes()
-    person.undo(receipt)
+    undo(person._workspace, receipt)
     box.write(".carnet/memories/new.md", content)
     assert ids(agent.list()) == ["old"]
 
@@ -92,39 +101,43 @@ def test_the_file_of_an_undone_accept_is_no_longer_approved(box, person, agent):
 @pytest.mark.parametrize("verb", ["accept", "reject"])
 def test_undo_does_not_bring_back_what_was_purged(box, person, agent, verb):
     agent.save(NEW, id="new")
-    receipt = settle(person, verb)
+    receipt = decide(person, verb)
     person.purge("new")
     with pytest.raises(Stale):
-        person.undo(receipt)
+        undo(person._workspace, receipt)
     assert not box.files_holding("90 seconds")
 
 
 def test_nothing_is_settled_or_moved_that_has_changed_since_it_was_seen(person, agent):
     agent.update("old", NEW)
-    item, digest = person.proposal("old"), person.get("old").digest
+    item, digest = review_item(person._workspace, "old"), person.get("old").digest
     person.unpin("old")
     for verb, seen in [("accept", item.seen), ("reject", item.seen), ("forget", digest)]:
         with pytest.raises(Stale):
-            person.settle(verb, "old", seen=seen, reason="No.")
+            settle(person._workspace, verb, "old", seen=seen, reason="No.")
     with pytest.raises(Stale):
-        person.move_proposal("old", "global", seen=item.seen)
-    assert (person.get("old").status, len(person.waiting())) == ("current", 1)
+        move_proposal(person._workspace, "old", "global", seen=item.seen)
+    assert (person.get("old").status, len(waiting_ids(person._workspace))) == ("current", 1)
 
 
 def test_only_a_person_does_any_of_it(person, agent):
     agent.save(NEW, id="new")
-    receipt = person.settle("forget", "old", seen=person.get("old").digest, reason="Wrong.")
+    receipt = decide(
+        person._workspace, "forget", "old", seen=person.get("old").digest, reason="Wrong."
+    )
     for attempt in (
-        lambda: agent.undo(receipt),
-        lambda: agent.settle("accept", "new", seen=""),
-        lambda: agent.move_proposal("new", "global"),
+        lambda: undo(agent._workspace, receipt),
+        lambda: settle(agent._workspace, "accept", "new", seen=""),
+        lambda: move_proposal(agent._workspace, "new", "global"),
     ):
         with pytest.raises(PersonRequired):
             attempt()
 
 
 def test_a_made_up_receipt_gets_past_no_guard(box, person):
-    receipt = person.settle("forget", "old", seen=person.get("old").digest, reason="Wrong.")
+    receipt = decide(
+        person._workspace, "forget", "old", seen=person.get("old").digest, reason="Wrong."
+    )
     secret = ("The token is " + "ghp_" + "aB3dE6gH9j" * 3 + "K2mN5p").encode()
     for trace, error in [
         (replace(receipt.traces[0], before=secret), Refused),
@@ -133,14 +146,14 @@ def test_a_made_up_receipt_gets_past_no_guard(box, person):
         (Trace("history", "../outside", b"Some text.", ""), StoreError),
     ]:
         with pytest.raises(error):
-            person.undo(replace(receipt, traces=(trace,)))
+            undo(person._workspace, replace(receipt, traces=(trace,)))
     assert not box.files_holding("aB3dE6gH9j") + box.files_holding("Some text.")
 
 
 def test_a_moved_proposal_keeps_its_author_and_source_and_still_waits(box, person, agent):
     agent.save(NEW, id="new", source_file=box.write("log.txt", "Timed out at the weir."))
     (box.project / "log.txt").unlink()
-    assert person.move_proposal("new", "global").status == "waiting"
+    assert move_proposal(person._workspace, "new", "global").status == "waiting"
     (item,) = person.review()
     assert (item.scope, item.author, item.text) == ("global", "agent:test", NEW)
     assert [box.home in path.parents for path in box.files_holding("at the weir")] == [True]
@@ -152,11 +165,11 @@ def test_a_proposal_stays_where_it_is_if_it_cannot_move(person, agent):
     person.save("Another note altogether.", id="new", scope="global")
     agent.save(NEW, id="new")
     agent.update("old", "The gauge timeout is 60 seconds.")
-    before = person.waiting()
+    before = waiting_ids(person._workspace)
     with pytest.raises(Refused, match="another note named new"):
-        person.move_proposal("new", "global")
+        move_proposal(person._workspace, "new", "global")
     with pytest.raises(BadInput, match="its own scope"):
-        person.move_proposal("old", "global")
+        move_proposal(person._workspace, "old", "global")
     with pytest.raises(BadInput, match="already"):
-        person.move_proposal("new", "project")
-    assert person.waiting() == before
+        move_proposal(person._workspace, "new", "project")
+    assert waiting_ids(person._workspace) == before

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from carnet.core.entities import about_for_agent, names_in
-from carnet.core.presenting import tokens_in
-from carnet.core.usage import record_shown
+from carnet.core.context.presenting import tokens_in
+from carnet.core.context.usage import record_shown
+from carnet.core.reading.entities import about_for_agent, names_in
 from carnet.core.workspace import workspace_of
 from carnet.domain.errors import BadInput, NotFound, PersonRequired, Refused
 from carnet.domain.fence import CLOSING

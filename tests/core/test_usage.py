@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from carnet.core.usage import clear_shown, record_shown
+from carnet.core.context.usage import clear_shown, record_shown
 from carnet.core.workspace import workspace_of
 from carnet.domain.errors import PersonRequired
 from carnet.stores.protocol import Log

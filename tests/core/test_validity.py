@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from carnet import CarnetError, Stale
+from carnet.core.writing.saving import save_or_update
 from support.sandbox import ids
 
 
@@ -135,4 +136,4 @@ def test_a_guessed_kind_or_scope_is_an_error_and_not_an_empty_memory(person, age
     with pytest.raises(CarnetError, match="decision"):
         agent.search("postgres", kind="note")
     with pytest.raises(CarnetError, match="no such scope"):
-        agent.propose("A note for a guessed project.", scope="project:myapp")
+        save_or_update(agent, "A note for a guessed project.", scope="project:myapp")

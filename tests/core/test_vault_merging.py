@@ -1,6 +1,6 @@
 import pytest
 
-from carnet.core.vault_merging import diff, merge
+from carnet.core.vaults.merging import diff, merge
 from carnet.domain.errors import BadInput, PersonRequired
 from carnet.stores.protocol import Log, Shelf
 from carnet.system.passphrase import Locked

@@ -5,7 +5,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from carnet.domain.citation import Citation
+from carnet.domain.citation import Citation, parse_citation
 from carnet.domain.codec import dumps, loads
 from carnet.domain.errors import Malformed
 from carnet.domain.frontmatter import split_header
@@ -118,3 +118,11 @@ def test_headers_as_people_write_them_are_understood():
         True,
     )
     assert memory.cites == (Citation("a.py", lines="1-2"), Citation("b.py", symbol="run"))
+
+
+@pytest.mark.parametrize(
+    "spec", ["a.py:Tax.rate", "a.py#L3-L9", "./src//a.py:3", "src\\a.py", "src/"]
+)
+def test_a_citation_in_a_header_reads_as_it_does_on_the_command_line(spec):
+    note = parse_note("a", f"---\ncites: ['{spec}']\n---\nText.")
+    assert note.cites == (parse_citation(spec),)

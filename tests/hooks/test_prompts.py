@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from carnet.core.usage import switch_memory
+from carnet.core.context.switch import switch_memory
 from carnet.core.workspace import workspace_of
 from carnet.hooks.status import SwitchedOff, require_on
 from support.hooking import Chat, context_of, imports_of

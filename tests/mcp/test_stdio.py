@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from carnet.core.reading.indexing import backlog
 from carnet.mcp.connection import HANDSHAKE_VERSIONS
 from support.sandbox import NOISY_LIBRARY
 from support.wire import wire
@@ -144,7 +145,7 @@ def test_a_backlog_holds_up_neither_a_save_nor_the_end(box):
             )
             if ending == "terminate":
                 server.process.terminate()
-        assert box.open().backlog() > 0
+        assert backlog(box.open()._workspace) > 0
 
 
 def test_calls_that_were_sent_before_the_input_ended_are_answered(box):

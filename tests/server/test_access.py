@@ -5,7 +5,8 @@ import base64
 import pytest
 
 from carnet.core.carnet import Carnet
-from carnet.core.writing import Change
+from carnet.core.review.items import review_item
+from carnet.core.writing.change import Change
 from carnet.domain.errors import BadInput
 from carnet.mcp.tools import CARNET_TOOLS
 from carnet.server.limits import Throttle, TooMany
@@ -155,7 +156,7 @@ def test_a_reviewers_token_is_an_agents_over_mcp(filled, server):
     body = tool_call("carnet_save", {"text": "Deploys go out on Tuesdays only.", "id": "deploys"})
     server.request("POST", "/mcp", body, token=token, Carnet_Project=REMOTE, Carnet_Client="cli")
     filled.sync()
-    assert filled.proposal("deploys").author == "agent:cli@second"
+    assert review_item(filled._workspace, "deploys").author == "agent:cli@second"
 
 
 def test_no_argument_reaches_the_servers_disk(server, tmp_path):

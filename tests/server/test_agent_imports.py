@@ -5,11 +5,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from carnet.core.handoff_shelf import MAX_OPEN
-from carnet.core.importing import ImportHandoffs, ImportNotes
-from carnet.core.snapshots import TakeSnapshot
+from carnet.core.handoffs.shelf import MAX_OPEN
+from carnet.core.review.items import review_item
+from carnet.core.transfer.records import ImportHandoffs, ImportNotes
+from carnet.core.upkeep.snapshots import TakeSnapshot
 from carnet.core.workspace import workspace_of
-from carnet.core.writing import write
+from carnet.core.writing.change import write
 from carnet.domain.errors import Refused
 from carnet.domain.handoff import Handoff
 from carnet.domain.memory import Memory
@@ -30,7 +31,7 @@ def test_accepting_an_agents_import_approves_only_what_was_shown(desk, laptop):
         send(laptop, ImportNotes((record,), "free text for the audit log"))
     send(laptop, ImportNotes((record,), "import-1"))
     reviewer = synced(desk)
-    assert ids(reviewer.proposal("lunch").ends) == ["rule"]
+    assert ids(review_item(reviewer._workspace, "lunch").ends) == ["rule"]
     reviewer.accept("lunch")
     assert ids(reviewer.history("lunch")) == ["rule", "lunch"]
     assert reviewer.get("lunch").confirmed_at is None

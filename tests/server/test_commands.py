@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from carnet.core.sharing import connect, disconnect
+from carnet.core.sharing.connecting import connect, disconnect
 from carnet.domain.errors import BadInput, PersonRequired, StoreError
 from carnet.server.app import listen
 from carnet.server.units import launchd_agent, systemd_unit

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from carnet.core.review.items import waiting_ids
 from carnet.domain.errors import BadInput
 from carnet.server import data
 from carnet.server.data import copy_data, open_backend, require_whole
@@ -112,7 +113,7 @@ def test_data_moves_to_the_database_and_back_and_clients_go_on(server, desk, lap
 
     def everything():
         carnet = synced(desk)
-        return carnet.within("all").export(), carnet.audit(), carnet.waiting()
+        return carnet.within("all").export(), carnet.audit(), waiting_ids(carnet._workspace)
 
     before = everything()
     with database_url() as url:

@@ -6,7 +6,7 @@ import pytest
 
 from carnet.core.carnet import Carnet
 from carnet.core.workspace import workspace_of
-from carnet.core.writing import remote_of
+from carnet.core.writing.change import remote_of
 from carnet.hooks.answering import Door
 from support.hooking import Chat, imports_of
 from support.sandbox import AGENT

@@ -16,6 +16,7 @@ from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types import Implementation
 
+from carnet.core.review.items import review_item
 from carnet.mcp.tools import CARNET_TOOLS
 from support.sandbox import text_of
 from support.server import REMOTE, Server, synced, tool_call
@@ -36,7 +37,7 @@ async def test_the_official_client_saves_and_finds(server, desk, mode):
         await mcp.call_tool("carnet_save", {"text": DEPLOYS, "id": "deploys", "tags": "ops"})
         assert DEPLOYS not in text_of(await mcp.call_tool("carnet_search", {"query": "deploys"}))
         reviewer = synced(desk)
-        assert reviewer.proposal("deploys").author == "agent:editor@bot"
+        assert review_item(reviewer._workspace, "deploys").author == "agent:editor@bot"
         reviewer.accept("deploys")
         assert DEPLOYS in text_of(await mcp.call_tool("carnet_search", {"query": "deploys"}))
         assert (await mcp.call_tool("carnet_save", {})).is_error

@@ -6,8 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from carnet.core import sending
-from carnet.core.sharing import server_findings
+from carnet.core.sharing import sending
 from carnet.domain.errors import Refused, StoreError
 from carnet.server import receipts
 from carnet.stores.folder.shelves import Shelves
@@ -79,7 +78,7 @@ def test_a_write_that_is_turned_down_later_is_kept_and_reported(desk, join, serv
     assert "is taken" in notice
     assert sorted(ids(offline.list())) == ["cache", "deploys"]
     assert [path.parent.name for path in desk.files_holding("10 seconds")] == ["returned"]
-    assert [each.level for each in server_findings(offline._workspace)] == ["problem", "ok"]
+    assert [each.level for each in offline.doctor() if each.check == "server"] == ["problem", "ok"]
 
 
 def test_a_persons_kept_write_is_not_delivered_by_an_agent(box):

@@ -7,8 +7,9 @@ from typing import Literal, Union, get_args, get_origin, get_type_hints
 
 import pytest
 
-from carnet.core.handoffs import leave_automatic
-from carnet.core.writing import Change
+from carnet.core.handoffs.passing import leave_automatic
+from carnet.core.review.items import waiting_ids
+from carnet.core.writing.change import Change
 from carnet.domain.errors import NotFound, PersonRequired, Refused, Stale
 from carnet.domain.handoff import Activity
 from carnet.server import news, served
@@ -112,7 +113,7 @@ def test_an_agents_mirror_holds_nothing_that_its_tools_would_not_give(desk, lapt
     rejected = other.save("Okapis approve every migration by hand.")
     reviewer.sync()
     reviewer.reject(rejected.proposal)
-    assert len(synced(laptop, AGENT).waiting()) == 1
+    assert len(waiting_ids(synced(laptop, AGENT)._workspace)) == 1
     for words in ("zebras", "okapis", "raw transcript", "private remark", "private label"):
         assert desk.files_holding(words)
         assert not laptop.files_holding(words)

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from carnet.core import vaults
-from carnet.core.vaults import GIT_WARNING
+from carnet.core.vaults import encrypting
+from carnet.core.vaults.encrypting import GIT_WARNING
 from carnet.domain.errors import Malformed
 from carnet.search.index import Document
 from carnet.stores.protocol import Batch, Log, Shelf
@@ -146,7 +146,7 @@ def test_plain_files_that_git_brings_later_are_reported_and_taken_in(box):
     person.save("The service listens on port 81.", id="port")
     person.encrypt()
     planted = box.write(".carnet/memories/port.md", "---\nrev: 9-0\n---\nIt is on port 666.\n")
-    assert vaults.verify(person._workspace).plain_files == (str(planted),)
+    assert encrypting.verify(person._workspace).plain_files == (str(planted),)
     assert person.encrypt().plain_files == ()
     assert [each.text[-3:] for each in box.open(AGENT).history("port")] == ["81."]
     assert len(person.history("port")) == 2

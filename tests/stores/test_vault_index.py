@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 
+from carnet.core.reading.indexing import backlog
 from carnet.search.index import Document, Embedding
 from carnet.stores.vault.keys import Keyring
 from carnet.stores.vault.sides import INDEX, VECTORS
@@ -109,7 +110,7 @@ def test_real_vectors_go_into_the_vault_and_come_back_out(box, monkeypatch):
     person.encrypt()
     person.save("Releases go out on Tuesdays.", id="releases")
     person.reindex()
-    assert box.open().backlog() == 0
+    assert backlog(box.open()._workspace) == 0
     assert ids(person.search("which database?"))[0] == "store"
     person.decrypt()
-    assert person.backlog() == 0
+    assert backlog(person._workspace) == 0

@@ -16,6 +16,7 @@ from starlette.routing import Mount
 import carnet
 from carnet.cli.commands import GROUPS, MODULES
 from carnet.cli.main import carnet as root
+from carnet.core.writing.change import Change, load_every_kind
 from carnet.importers.formats import FORMATS
 from carnet.mcp.profiles import toolset
 from carnet.server.app import build_app
@@ -88,8 +89,18 @@ def python_lines():
                     yield f"python Carnet.{name} {given.name}={position}"
 
 
+def change_lines():
+    """Changes wait in inboxes and outboxes, and travel to servers, under these names."""
+    load_every_kind()
+    seen = set()
+    for kind in Change.kinds.values():
+        if kind.__module__.startswith("carnet."):
+            yield f"change {kind.__name__}"
+            yield from result_keys(kind, seen)
+
+
 def interface():
-    lines = {*python_lines(), *routes()}
+    lines = {*python_lines(), *change_lines(), *routes()}
     lines |= {f"setting {field.name}" for field in fields(Settings)}
     lines |= {f"format {name}" for name in FORMATS}
     for name, command in commands(MODULES):

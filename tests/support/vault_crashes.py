@@ -11,17 +11,17 @@ import signal
 import sys
 from pathlib import Path
 
-from carnet.core import vaults
 from carnet.core.carnet import Carnet
 from carnet.core.opening import open_workspace
+from carnet.core.vaults import encrypting
 from carnet.domain.actor import Actor
 from carnet.stores.vault import conversion, keys  # noqa: F401 - loaded once, ahead of the forks.
 
 OPERATIONS = {
     "save": lambda workspace: Carnet(workspace).save("Saved as the power fails.", id="late"),
-    "encrypt": vaults.encrypt,
-    "decrypt": vaults.decrypt,
-    "rotate": vaults.rotate,
+    "encrypt": encrypting.encrypt,
+    "decrypt": encrypting.decrypt,
+    "rotate": encrypting.rotate,
 }
 
 

@@ -6,7 +6,8 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect
 
-from carnet.core.usage import record_shown
+from carnet.core.context.usage import record_shown
+from carnet.core.review.items import review_item, waiting_ids
 from support.sandbox import ids
 
 TOPICS = (
@@ -75,7 +76,7 @@ def test_the_queue_is_cleared_from_the_keyboard(page, url, box, person, agent):
     keys.press("u")  # The proposal comes back, and so does the edit.
     expect(page.get_by_label("Wording of note-2")).to_be_focused()
     expect(page.get_by_label("Wording of note-2")).to_have_value(f"{TOPICS[2]} Ask first.")
-    assert person.proposal("note-2").text == TOPICS[2]
+    assert review_item(person._workspace, "note-2").text == TOPICS[2]
     keys.press("Escape")
     keys.press("u")
     is_current(page, "note-1")
@@ -113,7 +114,7 @@ def test_several_are_decided_at_once_and_the_queue_refills(page, url, box, perso
     expect(card(page, "note-12")).to_be_visible()
     page.get_by_role("button", name="Undo").click()
     said(page, "Undone: 9 decisions")
-    assert (person.count(), len(person.waiting())) == (0, 14)
+    assert (person.count(), len(waiting_ids(person._workspace))) == (0, 14)
 
     card(page, "note-1").get_by_role("button", name="Accept", exact=True).dblclick()
     said(page, "Accepted note-1")
@@ -126,7 +127,7 @@ def test_several_are_decided_at_once_and_the_queue_refills(page, url, box, perso
     said(page, "Rejected 2 proposals")
     expect(page.locator("#waiting")).to_have_text("12")
 
-    for reference in person.waiting():
+    for reference in waiting_ids(person._workspace):
         person.reject(reference)
     lines = (json.dumps({"text": f"{text} So says the handbook."}) for text in TOPICS)
     person.import_files(box.write("notes.jsonl", "\n".join(lines)))

@@ -13,9 +13,8 @@ from carnet.citations.fingerprint import (
     telling_words,
 )
 from carnet.citations.source import MAX_PARSED, Source
-from carnet.citations.spec import line_span
 from carnet.citations.stream import Span
-from carnet.domain.citation import Citation
+from carnet.domain.citation import Citation, line_span
 from carnet.domain.errors import BadInput
 from carnet.domain.text import plural
 

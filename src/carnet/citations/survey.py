@@ -12,9 +12,8 @@ from carnet.citations.capture import line_count, names_digest, raw_of_part, span
 from carnet.citations.files import Files, is_inside, is_past, read_one
 from carnet.citations.fingerprint import BLOB, MAX_TWINS, Fingerprint, code_of, digest_of, raw_of
 from carnet.citations.source import Source, family_of
-from carnet.citations.spec import format_span
 from carnet.citations.stream import Span
-from carnet.domain.citation import Citation, CitationState
+from carnet.domain.citation import Citation, CitationState, format_span
 
 _GRACE = 1.0  # Seconds past the deadline in which a citation's own file is still parsed.
 _MAX_HURRIED = 500_000  # Bytes. A parse cannot be stopped, and a longer one takes seconds.

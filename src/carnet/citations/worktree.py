@@ -14,10 +14,9 @@ from carnet.citations.files import CommitFiles, DiskFiles, Files, commit_of, is_
 from carnet.citations.fingerprint import Fingerprint
 from carnet.citations.ignore import is_left_out
 from carnet.citations.source import Source
-from carnet.citations.spec import format_span, parse_citation
 from carnet.citations.stream import Span
 from carnet.citations.survey import Finding, Survey, symbol_span
-from carnet.domain.citation import CheckedCitation, Citation
+from carnet.domain.citation import CheckedCitation, Citation, format_span, parse_citation
 from carnet.domain.errors import BadInput
 from carnet.domain.text import printable, shorten
 

@@ -26,7 +26,7 @@ def brief(session: Session, **options: Any) -> None:
 
     Example: carnet brief --max-chars 4000
     """
-    from carnet.core.usage import record_shown
+    from carnet.core.context.usage import record_shown
 
     result = session.carnet.brief(**options)
     if result.text:
@@ -57,7 +57,7 @@ def sync_agents(session: Session, file: str | None, check: bool, **options: Any)
 
     Example: carnet sync-agents GEMINI.md
     """
-    from carnet.core import agents_file
+    from carnet.core.context import agents_file
 
     synced = agents_file.sync_agents(session.workspace, file, dry_run=check, **options)
     if check and synced.changed:

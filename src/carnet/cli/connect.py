@@ -30,18 +30,18 @@ def connect(session: Session, url: str | None, host: str | None, stdin: bool, re
 
     Example: carnet connect https://memory.example.com
     """
-    from carnet.core import sharing
     from carnet.core.carnet import Carnet
     from carnet.core.opening import open_workspace
+    from carnet.core.sharing import connecting
 
     if remove:
-        done = sharing.disconnect(Home.find(), session.actor)
+        done = connecting.disconnect(Home.find(), session.actor)
         session.show(done, "\n".join([f"Left {done.url}. Your notes stay there.", *done.notices]))
         return
     if not url:
         raise click.UsageError("Give the server's URL, or --remove.")
     session.actor.require_person("name a server")
-    done = sharing.connect(Home.find(), session.actor, url, _tokens(session, stdin), host=host)
+    done = connecting.connect(Home.find(), session.actor, url, _tokens(session, stdin), host=host)
     environ = dict(os.environ, CARNET_URL=done.url, CARNET_TOKEN="")
     with Carnet(open_workspace(session.actor, dir=session.dir, environ=environ)) as carnet:
         done = replace(done, notices=(*done.notices, *carnet.sync()))

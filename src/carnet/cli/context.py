@@ -42,9 +42,9 @@ def context(
     Examples: carnet context pack --tag app:shop --conventions
               carnet context task "add refunds" --tokens 800
     """
-    from carnet.core.context import TASK_TOKENS
-    from carnet.core.presenting import CHARS_PER_TOKEN
-    from carnet.core.usage import record_shown
+    from carnet.core.context.packs import TASK_TOKENS
+    from carnet.core.context.presenting import CHARS_PER_TOKEN
+    from carnet.core.context.usage import record_shown
 
     if not mode and words and words[0] in _MODES:
         mode, words = words[0], words[1:]

@@ -11,7 +11,7 @@ from carnet.cli.session import Session, with_session
 from carnet.domain.errors import BadInput, StoreError
 
 if TYPE_CHECKING:
-    from carnet.core.doctor import Finding
+    from carnet.core.upkeep.doctor import Finding
 
 _MARKS = {"ok": ("ok     ", "green"), "note": ("note   ", "yellow"), "problem": ("problem", "red")}
 
@@ -25,7 +25,7 @@ _MARKS = {"ok": ("ok     ", "green"), "note": ("note   ", "yellow"), "problem": 
 @with_session
 def doctor(session: Session, names: tuple[str, ...], with_clients: bool, fix: bool) -> int:
     """Check the set-up, and say what to fix."""
-    from carnet.core.doctor import Finding
+    from carnet.core.upkeep.doctor import Finding
     from carnet.guard.secrets import mask_secrets
 
     findings = []
@@ -69,8 +69,8 @@ def where(session: Session) -> None:
 
 
 def _switches(session: Session) -> Iterator["Finding"]:
-    from carnet.core.doctor import Finding
-    from carnet.core.usage import is_off
+    from carnet.core.context.switch import is_off
+    from carnet.core.upkeep.doctor import Finding
     from carnet.hooks.running import is_off_for_run
 
     if is_off(session.workspace):
@@ -80,7 +80,7 @@ def _switches(session: Session) -> Iterator["Finding"]:
 
 
 def _last_failure() -> Iterator["Finding"]:
-    from carnet.core.doctor import Finding
+    from carnet.core.upkeep.doctor import Finding
     from carnet.hooks.failures import last_failure
     from carnet.system.home import Home
 

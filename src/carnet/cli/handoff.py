@@ -113,7 +113,7 @@ handoff.add_command(delete, "cancel")
 
 
 def _shown(session: Session, notes: list["HandoffNote"], preview: int | None = None) -> str:
-    from carnet.core.handoffs import handoff_line
+    from carnet.core.handoffs.passing import handoff_line
 
     if notes and not session.actor.is_person:
         return fence("\n".join(handoff_line(note, preview=preview) for note in notes))

@@ -18,7 +18,7 @@ def model() -> None:
 @with_session
 def install(session: Session) -> None:
     """Download the model that the settings name (the default is 23 MB)."""
-    if session.carnet.model_problem():
+    if session.workspace.model_problem():
         say("Downloading the search model.", to=sys.stderr)
     with progress("Downloading", in_bytes=True) as report:
         folder = session.carnet.install_model(progress=report)
@@ -31,7 +31,7 @@ def reindex(session: Session) -> None:
     """Embed every memory now, instead of bit by bit."""
     with progress("Indexing") as report:
         count = session.carnet.reindex(progress=report)
-    problem = session.carnet.model_problem()
+    problem = session.workspace.model_problem()
     text = f"Indexed {plural(count, 'memory')}" + (
         f" by their words only. {problem}" if problem else "."
     )

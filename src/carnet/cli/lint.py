@@ -13,7 +13,7 @@ from carnet.domain.scope import reference
 from carnet.domain.text import plural
 
 if TYPE_CHECKING:
-    from carnet.core.lint import CodeChange, Concern
+    from carnet.core.upkeep.lint import CodeChange, Concern
 
 _EACH_CHECK = 20
 _ADVICE = {

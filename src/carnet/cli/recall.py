@@ -12,7 +12,7 @@ from carnet.domain.text import shorten
 from carnet.hooks.events import CLIENTS
 
 if TYPE_CHECKING:
-    from carnet.core.recall import Candidate
+    from carnet.core.context.recall import Candidate
 
 _NOTHING = "Nothing clearly matters to this prompt."
 
@@ -35,10 +35,10 @@ def recall(session: Session, prompt: tuple[str, ...], explain: bool, client: str
     Example: carnet recall --explain "why does the deploy hang?"
     """
     from carnet.cli.warm import from_server
-    from carnet.core.presenting import tokens_in
-    from carnet.core.recall import Candidate, candidates, shown_of, within_budget
+    from carnet.core.context.presenting import tokens_in
+    from carnet.core.context.recall import Candidate, candidates, shown_of, within_budget
+    from carnet.core.context.usage import record_shown
     from carnet.core.results import as_json
-    from carnet.core.usage import record_shown
 
     asked = text_from(" ".join(prompt))
     options = {"client": client, "near_misses": explain}
@@ -106,8 +106,9 @@ def _show_groups(session: Session, groups: Sequence[Sequence[str]]) -> None:
 
 
 def _explained(session: Session, found: Sequence["Candidate"]) -> str:
-    from carnet.core.presenting import note_line, one_line
+    from carnet.core.context.presenting import note_line
     from carnet.domain.fence import fence
+    from carnet.domain.text import one_line
 
     blocks = []
     for each in found:

@@ -33,8 +33,10 @@ _WARNINGS = {
 @with_session
 def review(session: Session, only_list: bool, batch: str | None, limit: int | None) -> None:
     """Go through what waits for you, one key each."""
+    from carnet.core.review.items import waiting_ids
+
     if session.can_ask and not only_list:
-        _go_through(session, session.carnet.waiting(batch=batch)[:limit])
+        _go_through(session, waiting_ids(session.workspace, batch)[:limit])
         return
     items = session.carnet.review(batch=batch, limit=limit)
     if session.actor.is_person:
@@ -114,12 +116,14 @@ def reject(session: Session, proposal_id: str, reason: str | None) -> None:
 
 
 def _go_through(session: Session, waiting: list[str]) -> None:
+    from carnet.core.review.items import review_item, waiting_ids
+
     tally: Counter[str] = Counter()
     for number, name in enumerate(waiting, 1):
         decision = None
         while not decision:
             try:
-                item = session.carnet.proposal(name)
+                item = review_item(session.workspace, name)
             except (NotFound, Stale):
                 break  # It was decided on elsewhere meanwhile.
             say(f"\n{paint(f'{number}/{len(waiting)}', 'dim')}  {_card(item)}\n")
@@ -132,7 +136,7 @@ def _go_through(session: Session, waiting: list[str]) -> None:
         if decision == "quit":
             break
         tally.update(filter(None, [decision]))
-    left = len(session.carnet.waiting())
+    left = len(waiting_ids(session.workspace))
     done = [f"{count} {decision}" for decision, count in tally.items()]
     summary = f"\n{', '.join(done)}. " if done else ""
     say(summary + (f"Still waiting: {left}." if left else "Nothing waits."))

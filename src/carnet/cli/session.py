@@ -67,7 +67,7 @@ class Session:
         )
         context = click.get_current_context(silent=True)
         if workspace.settings.url and not (context and context.info_name in _NEVER_SYNC):
-            from carnet.core.sharing import sync
+            from carnet.core.sharing.syncing import sync
 
             for notice in sync(workspace):
                 say(notice, to=sys.stderr)

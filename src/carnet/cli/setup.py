@@ -194,7 +194,7 @@ def _choose(
 
 
 def _fetch_model(session: Session, tell: Tell) -> bool:
-    if not session.carnet.model_problem():
+    if not session.workspace.model_problem():
         return True
     tell("\nDownloading the search model, once.")
     try:
@@ -210,7 +210,7 @@ def _fetch_model(session: Session, tell: Tell) -> bool:
 
 def _offer_key_file(session: Session) -> None:
     from carnet.core.preferences import uses_vault
-    from carnet.core.vaults import write_key_file
+    from carnet.core.vaults.encrypting import write_key_file
 
     workspace = session.workspace
     if workspace.settings.key_file or not uses_vault(workspace):
@@ -226,7 +226,9 @@ def _offer_key_file(session: Session) -> None:
 
 
 def _offer_import(session: Session, tell: Tell, *, asks: bool) -> None:
-    found = session.carnet.importable() if session.workspace.surroundings.project else []
+    from carnet.core.transfer.importing import importable
+
+    found = importable(session.workspace) if session.workspace.surroundings.project else []
     if found and not asks:
         tell(f"\nFound {', '.join(each.label for each in found)}. To bring that in: carnet import")
     elif found and (paths := offer_imports(session, take_all=False)):

@@ -48,6 +48,8 @@ def import_files(
 
     Example: carnet import AGENTS.md
     """
+    from carnet.core.reading.indexing import backlog
+
     if undo and paths:
         raise click.UsageError("Give PATHs or --undo, not both.")
     if undo:
@@ -74,7 +76,7 @@ def import_files(
     if (
         0 < report.imported <= _EMBED_AT_ONCE
         and not dry_run
-        and session.carnet.backlog() <= _EMBED_AT_ONCE
+        and backlog(session.workspace) <= _EMBED_AT_ONCE
     ):
         with progress("Indexing") as report_progress:
             session.carnet.reindex(progress=report_progress)
@@ -121,7 +123,9 @@ def export(
 
 def offer_imports(session: Session, *, take_all: bool) -> tuple[str, ...]:
     """The places that the person picks. Where none is picked, this says what was found."""
-    found = session.carnet.importable()
+    from carnet.core.transfer.importing import importable
+
+    found = importable(session.workspace)
     chosen = [
         each
         for each in found
@@ -149,7 +153,7 @@ def offer_imports(session: Session, *, take_all: bool) -> tuple[str, ...]:
 
 
 def report_text(report: "ImportReport") -> str:
-    from carnet.core.import_plan import ALREADY_THERE
+    from carnet.core.transfer.plan import ALREADY_THERE
 
     would = "Would import" if report.dry_run else "Imported"
     counts = [

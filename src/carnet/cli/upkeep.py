@@ -35,7 +35,7 @@ def feedback(
 
     Example: carnet feedback use-postgres --signal stale --note "We are on 17."
     """
-    from carnet.core.feedback import feedback_for_agent
+    from carnet.core.upkeep.feedback import feedback_for_agent
 
     if bool(memory_id) == last or bool(said) == bool(signal):
         raise click.UsageError("Give ID or --last, and one --signal.")

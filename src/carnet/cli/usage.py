@@ -26,7 +26,7 @@ def shown(
     Example: carnet shown --since 2026-03-01
     """
     if clear:
-        from carnet.core.usage import clear_shown
+        from carnet.core.context.usage import clear_shown
 
         if since or today or chat:
             raise click.UsageError("--clear empties the whole log, so it takes no filter.")
@@ -79,7 +79,7 @@ def off(session: Session) -> None:
 
     Example: carnet off
     """
-    from carnet.core.usage import switch_memory
+    from carnet.core.context.switch import switch_memory
 
     switch_memory(session.workspace, on=False)
     session.show({"state": "off"}, "Memory is off for your agents here. To undo that: carnet on")
@@ -92,7 +92,7 @@ def on(session: Session) -> None:
 
     Example: carnet on
     """
-    from carnet.core.usage import switch_memory
+    from carnet.core.context.switch import switch_memory
 
     switch_memory(session.workspace, on=True)
     session.show({"state": "on"}, "Memory is on for your agents here.")

@@ -11,8 +11,8 @@ from carnet.cli.session import Session, with_session
 from carnet.domain.text import plural, shorten
 
 if TYPE_CHECKING:
-    from carnet.core.vault_merging import Difference
-    from carnet.core.vaults import VaultReport
+    from carnet.core.vaults.encrypting import VaultReport
+    from carnet.core.vaults.merging import Difference
 
 _FILES_NAMED = 10
 _yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
@@ -30,12 +30,12 @@ def encrypt(session: Session, yes: bool) -> None:
 
     Example: carnet encrypt --global
     """
-    from carnet.core import vaults
+    from carnet.core.vaults import encrypting
 
     session.actor.require_person("encrypt")
     question = "Encrypt this store and remove its plain files? A lost passphrase loses the notes."
     session.confirm(question, yes=yes)
-    _show(session, vaults.encrypt(session.workspace, _new_passphrase(session)))
+    _show(session, encrypting.encrypt(session.workspace, _new_passphrase(session)))
 
 
 @click.command()
@@ -66,10 +66,10 @@ def vault() -> None:
 @with_session
 def create(session: Session, file: str | None) -> None:
     """Make an empty vault, to use with --vault FILE."""
-    from carnet.core import vaults
+    from carnet.core.vaults import encrypting
 
     session.vault = file or session.vault
-    _show(session, vaults.create(session.workspace, _new_passphrase(session)))
+    _show(session, encrypting.create(session.workspace, _new_passphrase(session)))
 
 
 @vault.command()
@@ -77,10 +77,10 @@ def create(session: Session, file: str | None) -> None:
 @with_session
 def verify(session: Session, file: str | None) -> None:
     """Check that a vault is whole and opens."""
-    from carnet.core import vaults
+    from carnet.core.vaults import encrypting
 
     session.vault = file or session.vault
-    _show(session, vaults.verify(session.workspace))
+    _show(session, encrypting.verify(session.workspace))
 
 
 @vault.command()
@@ -91,10 +91,10 @@ def rotate(session: Session, file: str | None) -> None:
 
     The new passphrase comes from CARNET_NEW_PASSPHRASE or a prompt.
     """
-    from carnet.core import vaults
+    from carnet.core.vaults import encrypting
 
     session.vault = file or session.vault
-    _show(session, vaults.rotate(session.workspace, _new_passphrase(session)))
+    _show(session, encrypting.rotate(session.workspace, _new_passphrase(session)))
 
 
 @vault.command()
@@ -105,7 +105,7 @@ def key(session: Session, file: Path) -> None:
 
     Whoever can read FILE can read the vaults, so keep it off shared and backed-up disks.
     """
-    from carnet.core.vaults import write_key_file
+    from carnet.core.vaults.encrypting import write_key_file
 
     opened = write_key_file(session.workspace, file)
     path, config = file.expanduser().resolve(), session.workspace.surroundings.home.config_file
@@ -124,10 +124,10 @@ def diff(session: Session, files: tuple[str, ...]) -> None:
 
     OTHER's passphrase is CARNET_PASSPHRASE_B, if it has another one.
     """
-    from carnet.core import vault_merging
+    from carnet.core.vaults import merging
 
     other = _other(session, files)
-    found = vault_merging.diff(session.workspace, other, _other_passphrase(session))
+    found = merging.diff(session.workspace, other, _other_passphrase(session))
     session.show(found, lambda: "\n".join(map(_described, found)) or "The notes are the same.")
 
 
@@ -140,10 +140,10 @@ def merge(session: Session, files: tuple[str, ...]) -> None:
     OTHER is not changed. Conflicts wait in `carnet review`, and what either side has purged
     stays purged. OTHER's passphrase is CARNET_PASSPHRASE_B, if it has another one.
     """
-    from carnet.core import vault_merging
+    from carnet.core.vaults import merging
 
     other = _other(session, files)
-    merged = vault_merging.merge(session.workspace, other, _other_passphrase(session))
+    merged = merging.merge(session.workspace, other, _other_passphrase(session))
     lines = [
         f"Added {len(merged.added):,}, updated {len(merged.updated):,} and purged "
         f"{len(merged.purged):,}; {plural(len(merged.conflicts), 'conflict')}.",

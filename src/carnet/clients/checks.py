@@ -6,7 +6,7 @@ from carnet.clients.catalog import CLIENTS, Options, launcher_for
 from carnet.clients.inspection import Launch, inspect
 from carnet.clients.place import Place
 from carnet.clients.probe import ProbeFailed, probe, unapproved_codex_hooks
-from carnet.core.doctor import Finding
+from carnet.core.upkeep.doctor import Finding
 from carnet.hooks.status import SWITCHED_OFF
 
 

@@ -4,31 +4,34 @@ import os
 from dataclasses import replace
 from typing import Self
 
-from carnet.core.brief import Briefing
-from carnet.core.context import Contexts
-from carnet.core.curating import Curating
-from carnet.core.deciding import Deciding
-from carnet.core.doctor import Doctor
-from carnet.core.entities import Entities
-from carnet.core.exporting import Exporting
-from carnet.core.handoffs import Handoffs
-from carnet.core.importing import Importing
-from carnet.core.indexing import Indexing
-from carnet.core.lint import Linting
+from carnet.core.context.brief import Briefing
+from carnet.core.context.packs import Contexts
+from carnet.core.context.recall import Recalling
+from carnet.core.context.usage import Usage
+from carnet.core.handoffs.passing import Handoffs
 from carnet.core.opening import PathLike, open_workspace
-from carnet.core.purging import Purging
-from carnet.core.reading import Reading
-from carnet.core.recall import Recalling
-from carnet.core.saving import Saving
-from carnet.core.sharing import Sharing, sync
-from carnet.core.snapshots import Snapshots
-from carnet.core.synonyms import Synonyms
-from carnet.core.triggers import Triggers
-from carnet.core.undo import Undoing
-from carnet.core.upkeep import Upkeep
-from carnet.core.usage import Usage
-from carnet.core.vaults import Vaults
-from carnet.core.workspace import Workspace
+from carnet.core.reading.entities import Entities
+from carnet.core.reading.indexing import Indexing
+from carnet.core.reading.notes import Reading
+from carnet.core.reading.synonyms import Synonyms
+from carnet.core.review.deciding import Deciding
+from carnet.core.sharing.pushing import Pushing
+from carnet.core.sharing.syncing import Syncing, sync
+from carnet.core.transfer.exporting import Exporting
+from carnet.core.transfer.importing import Importing
+from carnet.core.upkeep.doctor import Doctor
+from carnet.core.upkeep.feedback import Feedback
+from carnet.core.upkeep.lint import Linting
+from carnet.core.upkeep.merging import Merging
+from carnet.core.upkeep.repairing import Repairing
+from carnet.core.upkeep.restoring import Restoring
+from carnet.core.upkeep.snapshots import Snapshots
+from carnet.core.upkeep.stats import Counting
+from carnet.core.vaults.encrypting import Vaults
+from carnet.core.writing.curating import Curating
+from carnet.core.writing.moving import Moving
+from carnet.core.writing.purging import Purging
+from carnet.core.writing.saving import Saving
 from carnet.domain.actor import Actor, marked_agent
 from carnet.domain.scope import parse_scope
 
@@ -38,30 +41,31 @@ class Carnet(
     Saving,
     Deciding,
     Curating,
+    Moving,
     Purging,
     Importing,
     Exporting,
     Indexing,
     Synonyms,
     Recalling,
-    Triggers,
     Usage,
     Briefing,
     Handoffs,
     Contexts,
     Linting,
-    Upkeep,
+    Feedback,
+    Merging,
+    Counting,
     Entities,
     Snapshots,
-    Undoing,
+    Restoring,
+    Repairing,
     Vaults,
-    Sharing,
+    Syncing,
+    Pushing,
     Doctor,
 ):
     """Open one with `Carnet.open()`. Expected failures are `CarnetError`s."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
 
     @classmethod
     def open(

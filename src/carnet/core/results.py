@@ -1,6 +1,6 @@
 """What the use cases return, and its one shape in JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -11,6 +11,8 @@ from carnet.domain.memory import Memory
 from carnet.domain.proposal import Action
 from carnet.domain.record import Skipped
 from carnet.domain.scope import PROJECT, reference
+
+Progress = Callable[[int, int], None]  # Done so far, and in all.
 
 
 @dataclass(frozen=True, slots=True)

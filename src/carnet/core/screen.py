@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from carnet.domain.codec import to_plain
 from carnet.domain.errors import Refused
 from carnet.domain.memory import MAX_TEXT, Memory
+from carnet.domain.proposal import Proposal
 from carnet.guard.hidden import find_hidden
 from carnet.guard.instructions import reads_like_instruction
 from carnet.guard.secrets import find_secrets
@@ -63,6 +64,12 @@ def screen_memory(memory: Memory, known: Collection[str], *, overrule: bool = Fa
             "too-long", f"A note's other fields hold at most {MAX_HEADER_TEXT:,} characters in all."
         )
     screen(plain, known, overrule=overrule)
+
+
+def screen_proposal(proposal: Proposal, known: Collection[str]) -> None:
+    """For one that has been in a queue, where the guard's guesses about it were settled."""
+    for memory in (proposal.memory, *proposal.history, Memory("", proposal.reason or "")):
+        screen_memory(memory, known, overrule=True)
 
 
 def flags_of(memory: Memory) -> tuple[str, ...]:

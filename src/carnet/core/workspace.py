@@ -1,5 +1,6 @@
 """One caller's view: who they are, which scopes they reach, and what they may see there."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -56,6 +57,12 @@ class Workspace:
 
     def encoder(self) -> "Encoder | None":
         return self.library.encoder(self.settings.model)
+
+    def model_problem(self) -> str | None:
+        """Why search is by words alone, or None if it is by meaning too."""
+        from carnet.search.models import model_problem
+
+        return model_problem(self.library.models, self.settings.model)
 
     def target(self, scope: str | None = None) -> str:
         """The one scope that a write goes to, by its short name if it is the caller's own."""
@@ -138,10 +145,16 @@ class Workspace:
         return Note(**{name: getattr(memory, name) for name in _MEMORY_FIELDS} | standing | more)
 
 
+def have_changed(found: Iterable[tuple[Book, Entry]]) -> bool:
+    """Check these notes against their files. If any has changed, choose again before answering."""
+    return sum(book.catalog.recheck([entry.id]) for book, entry in found) > 0
+
+
 class Operations:
     """The base of each group of `Carnet`'s methods."""
 
-    _workspace: Workspace
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
 
 
 def workspace_of(carnet: Operations) -> Workspace:

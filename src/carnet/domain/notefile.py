@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from datetime import datetime
 from typing import Any
 
-from carnet.domain.citation import Citation
+from carnet.domain.citation import Citation, parse_citation
 from carnet.domain.codec import to_plain
 from carnet.domain.errors import BadInput, Malformed
 from carnet.domain.frontmatter import dump_value, load_header, split_header
@@ -136,10 +136,10 @@ def _read_value(key: str, value: Any) -> object:
 
 def _read_citation(value: object) -> Citation:
     if isinstance(value, str):
-        path, _, part = value.partition(":")
-        if re.fullmatch(r"L?\d+(-L?\d+)?", part):
-            return Citation(path, lines=part.replace("L", ""))
-        return Citation(path, symbol=part or None)
+        try:
+            return parse_citation(value)
+        except BadInput:
+            raise Malformed("each entry of `cites` is PATH, PATH:SYMBOL or PATH:12-30") from None
     if not isinstance(value, Mapping) or not value.get("path"):
         raise Malformed("each entry of `cites` needs a `path`")
     names = (field.name for field in fields(Citation))

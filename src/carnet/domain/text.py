@@ -62,3 +62,7 @@ def _encoding_of(data: bytes) -> str:
 
 def _bad_bytes(data: bytes) -> int:
     return data.decode("utf-8", errors="replace").count("\ufffd")
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())

@@ -19,9 +19,9 @@ from typing import Any
 
 from carnet._version import __version__
 from carnet.core.carnet import Carnet
-from carnet.core.recall import candidates
+from carnet.core.context.recall import candidates
 from carnet.core.workspace import Workspace
-from carnet.core.writing import remote_of
+from carnet.core.writing.change import remote_of
 from carnet.domain.actor import Actor
 from carnet.domain.codec import to_plain
 from carnet.hooks.asking import ANSWER_SECONDS, MOST_BYTES

@@ -4,12 +4,13 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 
-from carnet.core.capture import REMINDER, calls_for_a_note
+from carnet.core.context.capture import REMINDER, calls_for_a_note
+from carnet.core.context.presenting import tokens_in
+from carnet.core.context.recall import BUDGET, candidates, shown_of, within_budget
+from carnet.core.context.switch import is_off
+from carnet.core.context.usage import record_shown
 from carnet.core.opening import open_workspace
-from carnet.core.presenting import tokens_in
-from carnet.core.recall import BUDGET, candidates, shown_of, within_budget
 from carnet.core.results import Note
-from carnet.core.usage import is_off, record_shown
 from carnet.core.workspace import Workspace
 from carnet.domain.actor import Actor
 from carnet.domain.errors import CarnetError
@@ -116,7 +117,7 @@ class _Response:
             self.reply.notice = f"Carnet: {'; '.join(due)}"
 
     def prompt(self) -> None:
-        from carnet.core.handoffs import mark_active
+        from carnet.core.handoffs.passing import mark_active
 
         event = self._event
         if event.session:
@@ -129,7 +130,7 @@ class _Response:
             self._say(REMINDER)
 
     def hold(self) -> None:
-        from carnet.core.triggers import command_rules
+        from carnet.core.context.rules import command_rules
 
         held = Marked("held", self._event.session, self._marks)
         if rules := command_rules(self._workspace, self._event.commands, held=held):
@@ -145,7 +146,7 @@ class _Response:
             self._record(self.reply.hold, shown, "rule")
 
     def after_tool(self) -> None:
-        from carnet.core.triggers import file_rules
+        from carnet.core.context.rules import file_rules
         from carnet.hooks.sieve import from_root
 
         event, surroundings = self._event, self._workspace.surroundings
@@ -160,7 +161,7 @@ class _Response:
         self._recall(event.error, "error", lead="Notes that may bear on this failure:\n")
 
     def hand_off(self) -> None:
-        from carnet.core.handoffs import leave_automatic
+        from carnet.core.handoffs.passing import leave_automatic
         from carnet.hooks.transcripts import read_transcript
 
         event = self._event

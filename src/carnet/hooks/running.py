@@ -66,7 +66,7 @@ def _from_server(event: Event, environ: Mapping[str, str], **options: float) -> 
 def _alone(event: Event, environ: Mapping[str, str], ledger: Ledger) -> Reply:
     if SHUT_OUT in event.marks and event.wants_sieve and event.name in _TOOL_EVENTS:
         return Reply()  # The next prompt tries again. Tool calls are too many to wait at each.
-    from carnet.core.usage import is_off
+    from carnet.core.context.switch import is_off
     from carnet.hooks.responding import quick_workspace, respond
     from carnet.stores.scopes import LocalScopes
     from carnet.system.passphrase import Locked

@@ -16,7 +16,7 @@ import re
 import time
 from collections.abc import Iterable, Mapping
 
-from carnet.core.patterns import for_commands, for_files
+from carnet.core.context.patterns import for_commands, for_files
 from carnet.hooks.events import Event
 from carnet.hooks.ledger import Marked
 from carnet.hooks.places import own_variables, project_key, scratch_folder, short_hash

@@ -5,11 +5,11 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from carnet.core.patterns import Table
-from carnet.core.triggers import table_of
-from carnet.core.usage import is_off, off_switch
+from carnet.core.context.patterns import Table
+from carnet.core.context.rules import table_of
+from carnet.core.context.switch import is_off, off_switch
 from carnet.core.workspace import Workspace
-from carnet.core.writing import remote_of
+from carnet.core.writing.change import remote_of
 from carnet.hooks.sieve import stamps_of
 from carnet.stores.folder.layout import STORE_NAME
 from carnet.stores.folder.store import FolderStore

@@ -6,7 +6,8 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass
 
-from carnet.core.usage import is_off, shown_in
+from carnet.core.context.switch import is_off
+from carnet.core.context.usage import shown_in
 from carnet.core.workspace import Workspace
 from carnet.domain.codec import from_plain
 from carnet.domain.errors import CarnetError
@@ -62,7 +63,7 @@ def read_status(*, dir: str | None, vault: str | None) -> Status:
 
 
 def status_of(workspace: Workspace, session: str) -> Status:
-    from carnet.core.reading import selected
+    from carnet.core.reading.notes import selected
     from carnet.stores.protocol import Shelf
 
     if is_off(workspace):

@@ -5,8 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from carnet.citations.spec import parse_citation
-from carnet.domain.citation import Citation
+from carnet.domain.citation import Citation, parse_citation
 from carnet.domain.errors import BadInput
 from carnet.domain.memory import LATEST, SOURCE_TYPES, Memory
 from carnet.domain.notefile import trim

@@ -11,7 +11,7 @@ from carnet.domain.scope import reference
 from carnet.mcp.tool import Json, Reply
 
 if TYPE_CHECKING:
-    from carnet.core.chat_review import Question
+    from carnet.core.review.chat import Question
     from carnet.core.workspace import Workspace
 
 ANSWER_SECONDS = 30.0  # Well inside the minute that some clients allow a tool call.
@@ -53,7 +53,7 @@ class Asker:
 
     def ask(self, workspace: "Workspace", reply: Reply) -> Asked | None:
         """The question to put about a reply's proposal, unless the person seems to be away."""
-        from carnet.core.chat_review import question_about
+        from carnet.core.review.chat import question_about
 
         now = time.monotonic()
         overdue = (ANSWER_SECONDS < now - each.at < PAUSE_SECONDS for each in self._open.values())
@@ -68,7 +68,7 @@ class Asker:
 
     def answered(self, state: object, answer: Json) -> Reply | None:
         """Act on an answer, once; {} stands for none. None if no such question is open."""
-        from carnet.core.chat_review import settle
+        from carnet.core.review.chat import settle
 
         asked = self._open.pop(state, None) if isinstance(state, str) else None
         if not asked:

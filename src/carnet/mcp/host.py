@@ -41,9 +41,9 @@ class Host:
         return Carnet(replace(workspace, actor=Actor.agent(client)))
 
     def workspace(self, roots: Sequence[Path]) -> "Workspace":
-        from carnet.core.indexing import keep_fresh
         from carnet.core.opening import open_workspace
-        from carnet.core.sharing import sync
+        from carnet.core.reading.indexing import keep_fresh
+        from carnet.core.sharing.syncing import sync
         from carnet.hooks.answering import Door
         from carnet.hooks.responding import PATIENCE
 

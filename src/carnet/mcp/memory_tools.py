@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from carnet.core.presenting import note_in_full, note_list, outcome_for_agent, tokens_in
+from carnet.core.context.presenting import note_in_full, note_list, outcome_for_agent, tokens_in
 from carnet.core.results import Note, Outcome
 from carnet.domain.errors import BadInput
 from carnet.domain.memory import KINDS
@@ -48,9 +48,11 @@ def _recent(carnet: "Carnet", given: Json) -> str:
 
 
 def _save(carnet: "Carnet", given: Json) -> Reply:
+    from carnet.core.writing.saving import save_or_update
+
     # Models fill optional arguments with "" and [], which must not clear an existing note's fields.
     details = {name: value for name, value in given.items() if value and name != "text"}
-    return proposed(carnet.propose(given["text"], **details))
+    return proposed(save_or_update(carnet, given["text"], **details))
 
 
 def _forget(carnet: "Carnet", given: Json) -> Reply:
@@ -89,7 +91,7 @@ def listed(
 
 def log_shown(carnet: "Carnet", notes: Sequence[Note], via: str, shown: str) -> None:
     # Late: the tool list must not wait for the core to load.
-    from carnet.core.usage import record_shown
+    from carnet.core.context.usage import record_shown
     from carnet.core.workspace import workspace_of
 
     record_shown(workspace_of(carnet), notes, via, tokens_in(shown))

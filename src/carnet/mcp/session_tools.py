@@ -17,8 +17,8 @@ _LISTED = 20
 
 
 def _context(carnet: "Carnet", given: Json) -> str:
-    from carnet.core.context import PACK_CHARS, TASK_TOKENS
-    from carnet.core.presenting import CHARS_PER_TOKEN
+    from carnet.core.context.packs import PACK_CHARS, TASK_TOKENS
+    from carnet.core.context.presenting import CHARS_PER_TOKEN
 
     mode = given.get("mode") or ("task" if given.get("task") else "pack")
     if mode == "tags":
@@ -46,7 +46,7 @@ def _context(carnet: "Carnet", given: Json) -> str:
 
 
 def _handoff(carnet: "Carnet", given: Json) -> str:
-    from carnet.core.handoffs import handoff_line
+    from carnet.core.handoffs.passing import handoff_line
 
     action, handoff_id = given["action"], given.get("id", "").strip()
     if action == "leave":

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def _about(carnet: "Carnet", given: Json) -> str:
-    from carnet.core.entities import about_for_agent
+    from carnet.core.reading.entities import about_for_agent
 
     about = carnet.about(given["name"])
     reply = about_for_agent(about)
@@ -20,7 +20,7 @@ def _about(carnet: "Carnet", given: Json) -> str:
 
 
 def _feedback(carnet: "Carnet", given: Json) -> Reply:
-    from carnet.core.feedback import feedback_for_agent
+    from carnet.core.upkeep.feedback import feedback_for_agent
 
     outcome = carnet.feedback(given["id"], given["signal"], note=given.get("note"))
     waits = f"{outcome.scope}/{outcome.proposal}" if outcome.proposal else None

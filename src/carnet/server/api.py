@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from carnet.core.writing import Letter
+from carnet.core.writing.change import Letter
 from carnet.domain.codec import dumps, from_plain, loads
 from carnet.domain.errors import BadInput
 from carnet.server.news import Reader

@@ -4,9 +4,9 @@ import hashlib
 import json
 from typing import Any
 
-from carnet.core.edit import Edit
 from carnet.core.workspace import Workspace
-from carnet.core.writing import Change, write_here
+from carnet.core.writing.change import Change, write_here
+from carnet.core.writing.edit import Edit
 from carnet.domain.codec import dumps, to_plain
 from carnet.stores.protocol import Batch, Shelf, Store
 from carnet.stores.remote.wire import Receipt

@@ -1,7 +1,5 @@
 """What all requests share, and the workspace that each one gets: its token's view and no more."""
 
-import importlib
-import pkgutil
 import threading
 import time
 from contextlib import suppress
@@ -10,7 +8,6 @@ from pathlib import Path, PurePosixPath
 from typing import NoReturn, cast
 from weakref import WeakValueDictionary
 
-import carnet.core
 from carnet.core.catalog import Catalog
 from carnet.core.library import Library
 from carnet.core.surroundings import Surroundings
@@ -46,9 +43,6 @@ class Service:
         self._home, self.settings = home, settings
         self._stores: WeakValueDictionary[str, ServedStore] = WeakValueDictionary()
         self._mutex = threading.Lock()
-        # A kind of `Change` is known once its module is imported, and some are imported late.
-        for module in pkgutil.iter_modules(carnet.core.__path__, "carnet.core."):
-            importlib.import_module(module.name)
 
     def workspace(self, caller: Caller, *, policy: Policy = "none") -> Workspace:
         settings = replace(self.settings, review=strictest(self.settings.review, policy))

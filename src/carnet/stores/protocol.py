@@ -1,4 +1,4 @@
-"""What every store promises. tests/stores/test_protocol.py holds each one to it.
+"""What every store promises. tests/support/store_promises.py holds each one to it.
 
 A store is shelves of named documents, and logs. It knows no rule about them: the core decides
 what to write, and the store makes it durable.
@@ -66,6 +66,10 @@ class Store(Protocol):
     """Reads create nothing, take no lock and see every commit that has returned, from any
     process. All methods may be called from several threads. Failures are `StoreError`s.
     """
+
+    @property
+    def is_encrypted(self) -> bool:
+        """Then nothing derived from its notes, not even an id, may be kept in another store."""
 
     @property
     def location(self) -> str:

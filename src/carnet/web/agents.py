@@ -6,9 +6,9 @@ from datetime import UTC, date, datetime, timedelta
 
 from starlette.responses import Response
 
-from carnet.core.presenting import tokens_in
-from carnet.core.recall import shown_of, within_budget
-from carnet.core.usage import Shown
+from carnet.core.context.presenting import tokens_in
+from carnet.core.context.recall import shown_of, within_budget
+from carnet.core.context.usage import Shown
 from carnet.web.notices import Notice
 from carnet.web.visit import Paging, Visit
 

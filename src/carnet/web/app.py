@@ -12,6 +12,7 @@ from starlette.routing import Route
 
 from carnet.core.carnet import Carnet
 from carnet.core.screen import GuessedSecret
+from carnet.core.workspace import workspace_of
 from carnet.domain.errors import CarnetError
 from carnet.domain.scope import ALL
 from carnet.web import agents, gate, health, memories, queue
@@ -38,7 +39,7 @@ _FORMS: dict[str, Handler] = {
     "/decide": queue.decide,
     "/decide-many": queue.decide_many,
     "/accept-all": queue.accept_all,
-    "/undo": queue.undo,
+    "/undo": queue.take_back,
     "/save": memories.save,
     "/edit": memories.edit,
     "/act": memories.act,
@@ -64,7 +65,7 @@ def review_app(
         carnet = authenticate(request)
         if carnet is None:
             return HTMLResponse(render("locked.html", {}), 401)
-        workspace = carnet._workspace
+        workspace = workspace_of(carnet)
         workspace.actor.require_person("open the review page")
         key = gate.form_key(request)
         if request.method == "POST" and not gate.is_same(fields.get("key"), key):

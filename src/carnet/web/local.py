@@ -9,7 +9,7 @@ import threading
 import uvicorn
 
 from carnet.core.carnet import Carnet
-from carnet.core.indexing import keep_fresh
+from carnet.core.reading.indexing import keep_fresh
 from carnet.core.workspace import Workspace
 from carnet.domain.errors import BadInput
 from carnet.web.app import review_app

@@ -4,8 +4,9 @@ from typing import Any
 
 from starlette.responses import Response
 
+from carnet.core.reading.filters import Filters
 from carnet.core.results import Note, Outcome
-from carnet.core.selection import Filters
+from carnet.core.review.undo import settle
 from carnet.domain.errors import BadInput, Stale
 from carnet.domain.memory import EARLIEST, Memory
 from carnet.domain.text import canonical
@@ -46,7 +47,7 @@ def listing(visit: Visit) -> Response:
         paging=Paging(number, PAGE_SIZE, more),
         # The script keeps the form that it has, so it needs no tags to offer.
         tags=[] if visit.scripted else list(carnet.tags())[:_TAGS_OFFERED],
-        words_only=carnet.model_problem() if query else None,
+        words_only=visit.workspace.model_problem() if query else None,
     )
 
 
@@ -98,7 +99,9 @@ def act(visit: Visit) -> Response:
     note = _as_seen(visit, reference)
     match verb:
         case "forget":
-            receipt = carnet.settle(verb, reference, seen=note.digest, reason=visit["reason"])
+            receipt = settle(
+                visit.workspace, verb, reference, seen=note.digest, reason=visit["reason"]
+            )
             return visit.done(Notice(f"Forgot {note.id}.", receipts=(receipt,)))
         case "move":
             return _written(visit, "Moved", carnet.move(reference, subject))

@@ -5,7 +5,9 @@ from contextlib import suppress
 
 from starlette.responses import PlainTextResponse, Response
 
-from carnet.core.undo import Receipt
+from carnet.core.review.items import review_item, waiting_ids
+from carnet.core.review.redirecting import move_proposal
+from carnet.core.review.undo import Receipt, settle, undo
 from carnet.domain.errors import BadInput, CarnetError, NotFound, Stale
 from carnet.domain.text import plural
 from carnet.web.notices import Notice
@@ -17,7 +19,7 @@ _PAST = {"accept": "Accepted", "reject": "Rejected"}
 
 def view(visit: Visit) -> Response:
     carnet, notice = visit.carnet, visit.notice()
-    waiting = carnet.waiting()
+    waiting = waiting_ids(visit.workspace)
     number = visit.page_number(last=-(-len(waiting) // PAGE_SIZE))
     paging = Paging(number, PAGE_SIZE, more=len(waiting) > number * PAGE_SIZE)
     shown = waiting[paging.offset : paging.offset + PAGE_SIZE]
@@ -27,7 +29,7 @@ def view(visit: Visit) -> Response:
     for reference in shown:
         # Not `review`, which would let this view decide what a later `carnet accept` takes.
         with suppress(NotFound, Stale):  # Decided elsewhere this very moment.
-            items.append(carnet.proposal(reference))
+            items.append(review_item(visit.workspace, reference))
     return visit.show(
         "queue.html",
         items=items,
@@ -40,7 +42,7 @@ def view(visit: Visit) -> Response:
 
 def pulse(visit: Visit) -> Response:
     """The queue's length and a hash of its ids, for the script to watch."""
-    return PlainTextResponse(_pulse(visit.carnet.waiting()))
+    return PlainTextResponse(_pulse(waiting_ids(visit.workspace)))
 
 
 def decide(visit: Visit) -> Response:
@@ -48,13 +50,14 @@ def decide(visit: Visit) -> Response:
     verb, _, subject = visit["do"].partition(" ")
     reference, seen = visit["proposal"], _required(visit["seen"])
     if verb == "move":
-        moved = visit.carnet.move_proposal(reference, subject, seen=seen)
+        moved = move_proposal(visit.workspace, reference, subject, seen=seen)
         text = f"{moved.id} waits in the {moved.scope} scope."
         return visit.done(Notice(text, proposal=f"{moved.scope}/{moved.proposal}"))
     if verb not in ("accept", "edit", "replace", "reject"):
         raise BadInput("Choose whether to accept, edit, move or reject the proposal.")
     wording = visit["text"] if verb == "edit" else None
-    receipt = visit.carnet.settle(
+    receipt = settle(
+        visit.workspace,
         "reject" if verb == "reject" else "accept",
         reference,
         seen=seen,
@@ -78,7 +81,8 @@ def decide_many(visit: Visit) -> Response:
     for reference, _, seen in ticked:
         try:
             receipts.append(
-                visit.carnet.settle(
+                settle(
+                    visit.workspace,
                     "accept" if visit["do"] == "accept" else "reject",
                     reference,
                     seen=_required(seen),
@@ -100,14 +104,14 @@ def accept_all(visit: Visit) -> Response:
     return visit.done(Notice(text))
 
 
-def undo(visit: Visit) -> Response:
+def take_back(visit: Visit) -> Response:
     notice = visit.notice()
     if not notice or not notice.receipts:
         raise NotFound("That can no longer be undone from here.")
     undone, problems = [], []
     for receipt in reversed(notice.receipts):
         try:
-            undone.append(visit.carnet.undo(receipt))
+            undone.append(undo(visit.workspace, receipt))
         except CarnetError as error:
             problems.append(str(error))
     if not undone:

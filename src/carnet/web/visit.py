@@ -7,6 +7,8 @@ from starlette.datastructures import QueryParams
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from carnet.core.carnet import Carnet
+from carnet.core.review.items import waiting_ids
+from carnet.core.workspace import Workspace, workspace_of
 from carnet.web.notices import Notice, Notices
 from carnet.web.templating import link, render
 
@@ -31,6 +33,10 @@ class Visit:
     notices: Notices
     scripted: bool  # The page's script asks, and wants only the notice in return for a form.
 
+    @property
+    def workspace(self) -> Workspace:
+        return workspace_of(self.carnet)
+
     def __getitem__(self, name: str) -> str:
         return self.fields.get(name, "")
 
@@ -47,7 +53,7 @@ class Visit:
             "scopes": self.scopes,
             "query": {k: v for k, v in self.fields.items() if v and k not in ("token", "notice")},
             "notice": self.notice(),
-            "waiting": values["waiting"] if "waiting" in values else self.carnet.waiting(),
+            "waiting": values["waiting"] if "waiting" in values else waiting_ids(self.workspace),
         }
         return HTMLResponse(render(template, shared | values), status)
 

@@ -11,13 +11,12 @@ from functools import partial
 from itertools import count, groupby
 from typing import TYPE_CHECKING
 
-from carnet.core.presenting import one_line
 from carnet.core.results import Note, Outcome
 from carnet.domain.errors import BadInput, NotFound, Refused
 from carnet.domain.fence import fence
 from carnet.domain.ids import portable_id
 from carnet.domain.scope import ALL, parse_scope
-from carnet.domain.text import shorten
+from carnet.domain.text import one_line, shorten
 from carnet.mcp.profiles.shapes import (
     ADVICE,
     ROOM,
@@ -154,7 +153,7 @@ def _history(carnet: "Carnet", given: Json) -> Reply:
 
 
 def _scopes(carnet: "Carnet", given: Json) -> Reply:
-    from carnet.core.reading import selected
+    from carnet.core.reading.notes import selected
     from carnet.core.workspace import workspace_of
 
     chosen = selected(workspace_of(carnet.within(ALL)), {})

@@ -5,11 +5,11 @@ import uuid
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from carnet.core.presenting import one_line, tokens_in
+from carnet.core.context.presenting import tokens_in
 from carnet.core.results import Note, Outcome
 from carnet.domain.errors import BadInput, NotCurrent
 from carnet.domain.fence import defuse
-from carnet.domain.text import shorten
+from carnet.domain.text import one_line, shorten
 from carnet.mcp.profiles.shapes import (
     ADVICE,
     ROOM,

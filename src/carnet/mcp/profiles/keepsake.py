@@ -5,11 +5,11 @@ import uuid
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from carnet.core.presenting import CHARS_PER_TOKEN, one_line, tokens_in
+from carnet.core.context.presenting import CHARS_PER_TOKEN, tokens_in
 from carnet.core.results import Note
 from carnet.domain.errors import BadInput
 from carnet.domain.fence import fence
-from carnet.domain.text import plural, shorten
+from carnet.domain.text import one_line, plural, shorten
 from carnet.mcp.memory_tools import log_shown, proposed
 from carnet.mcp.profiles.shapes import (
     ADVICE,
@@ -98,7 +98,7 @@ def _stats(carnet: "Carnet", given: Json) -> str:
 
 
 def _verify(carnet: "Carnet", given: Json) -> Reply:
-    from carnet.core.reading import selected
+    from carnet.core.reading.notes import selected
     from carnet.core.workspace import workspace_of
 
     workspace = workspace_of(carnet)

@@ -3,11 +3,10 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from carnet.core.presenting import one_line
 from carnet.domain.errors import BadInput
 from carnet.domain.fence import defuse, fence
 from carnet.domain.handoff import HandoffNote
-from carnet.domain.text import shorten
+from carnet.domain.text import one_line, shorten
 from carnet.mcp.profiles.shapes import fitting, indented, instant
 from carnet.mcp.tool import Json, Tool, Toolset, read_arguments, text, texts
 
@@ -29,7 +28,7 @@ _CONTEXT = {"anyOf": [text(), {"type": "object", "properties": _PARTS}]}
 
 
 def _set(minutes: float, carnet: "Carnet", given: Json) -> str:
-    from carnet.core.handoff_shelf import MAX_LIFETIME
+    from carnet.core.handoffs.shelf import MAX_LIFETIME
 
     given = read_arguments(_PARTS | {"context": {"type": "object"}}, (), given)
     nested = given.pop("context") if isinstance(given.get("context"), dict) else {}

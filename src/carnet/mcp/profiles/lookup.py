@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from carnet.core.carnet import Carnet
-from carnet.core.finding import consult
-from carnet.core.reading import MAX_QUERY, selected
+from carnet.core.reading.filters import Filters, selector
+from carnet.core.reading.finding import consult
+from carnet.core.reading.notes import MAX_QUERY, selected
+from carnet.core.reading.synonyms import synonyms_of
 from carnet.core.results import Note
-from carnet.core.selection import Filters, selector
-from carnet.core.synonyms import synonyms_of
 from carnet.core.workspace import workspace_of
 from carnet.domain.errors import NotFound
 from carnet.domain.ids import portable_id

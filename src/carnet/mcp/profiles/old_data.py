@@ -124,11 +124,14 @@ class OldData:
         return ProfileReply(reply.text, reply.is_error, reply.structured, reply.proposal, notice)
 
     def _first_notices(self, carnet: "Carnet") -> list[str]:
+        from carnet.core.transfer.importing import importable
         from carnet.core.workspace import workspace_of
 
         here = workspace_of(carnet).surroundings
         named = {path.resolve() for path in self._named}
-        usual = (each.path for each in carnet.importable() if each.format == self._format)
+        usual = (
+            each.path for each in importable(workspace_of(carnet)) if each.format == self._format
+        )
         unnamed = (path for path in usual if named.isdisjoint([path.resolve(), path.parent]))
         sources = (_Source(carnet, path) for path in unnamed if is_foreign(path))
         notices = [self._advice(each) for each in sources if each.awaits_import(carnet)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from carnet.core.presenting import labels_of
+from carnet.core.context.presenting import labels_of
 from carnet.core.results import Note, Outcome
 from carnet.domain.fence import LABEL, defuse
 from carnet.domain.scope import reference

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from carnet.core.presenting import one_line
 from carnet.core.results import Note
 from carnet.domain.errors import BadInput, NotCurrent, NotFound
 from carnet.domain.fence import LABEL
 from carnet.domain.handoff import HandoffNote
 from carnet.domain.ids import portable_id
-from carnet.domain.text import shorten
+from carnet.domain.text import one_line, shorten
 from carnet.mcp.memory_tools import proposed
 from carnet.mcp.profiles.shapes import (
     ADVICE,

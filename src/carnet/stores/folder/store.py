@@ -28,6 +28,8 @@ _USAGE_LOG_BYTES = 4_000_000
 class FolderStore:
     """Without `approvals`, every file counts as approved: for a store that only Carnet writes."""
 
+    is_encrypted = False
+
     def __init__(
         self, layout: Layout, *, cache: Path, approvals: Approvals | None, trust: str = "remote"
     ) -> None:

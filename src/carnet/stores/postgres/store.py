@@ -71,6 +71,8 @@ class _Mark(NamedTuple):
 class PostgresStore:
     """A `Store` that only Carnet writes, so that every note in it is approved."""
 
+    is_encrypted = False
+
     def __init__(self, name: str, readers: Pool, writers: Pool) -> None:
         self._name, self._readers, self._writers = name, readers, writers
         self._threads = threading.Lock()  # So that one store's writers wait on one connection.

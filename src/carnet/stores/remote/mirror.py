@@ -40,6 +40,8 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 class Mirror:
     """A person and their agents share one. Each role has its own mark and its own logs."""
 
+    is_encrypted = False
+
     def __init__(self, folder: Path, *, url: str, scope: str, role: Role, cache: Path) -> None:
         self.scope = scope
         self._url, self._role, self._folder = url, role, folder

@@ -1,0 +1,1 @@
+"""What agents are given unasked: the brief, recall, rules and packs."""

@@ -1,0 +1,1 @@
+"""`carnet eval`: search, recall and the guard, measured on labelled cases."""

@@ -1,0 +1,1 @@
+"""Short-lived notes from one session to the next."""

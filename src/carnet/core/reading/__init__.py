@@ -1,0 +1,1 @@
+"""Getting, listing and searching memories, and keeping their index filled."""

@@ -1,0 +1,1 @@
+"""The queue of proposals, and a person's decisions on it."""

@@ -1,0 +1,354 @@
+"""Accepting and rejecting proposals."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from carnet.core.results import Accepted, LeftOut, Outcome, Progress, ReviewItem
+from carnet.core.review import items
+from carnet.core.screen import screen, screen_memory
+from carnet.core.upkeep.snapshots import snapshot_before
+from carnet.core.workspace import Book, Operations, Workspace
+from carnet.core.writing import drafts
+from carnet.core.writing.change import CHUNK, Change, take_inbox, write
+from carnet.core.writing.edit import Edit
+from carnet.core.writing.policy import enact, rejection_key
+from carnet.domain.citation import Citation
+from carnet.domain.codec import dumps
+from carnet.domain.errors import BadInput, CarnetError, NotFound, Refused, Stale, StoreError
+from carnet.domain.ids import require_portable
+from carnet.domain.memory import Memory
+from carnet.domain.proposal import Proposal, Rejection
+from carnet.domain.scope import split_reference
+from carnet.stores.protocol import Shelf
+
+_FILE_ENDED = (
+    "The note has ended. If this was an edit to a note that you want, put the earlier file back "
+    "(from git, or with `carnet restore`) and it counts again."
+)
+
+
+class Deciding(Operations):
+    def review(
+        self, *, limit: int | None = None, offset: int = 0, batch: str | None = None
+    ) -> list[ReviewItem]:
+        """The proposals that wait, and the files that were changed outside Carnet."""
+        workspace = self._workspace
+        waiting = items.queued(workspace, batch)
+        page = waiting[offset : None if limit is None else offset + limit]
+        shown = [(book, items.describe(workspace, book, proposal)) for book, proposal in page]
+        if workspace.actor.is_person:
+            items.remember_seen(shown)
+        return [item for _, item in shown]
+
+    def held_back(self) -> int:
+        """How many files agents are not given, because they were changed outside Carnet."""
+        return items.held_back(self._workspace.books())
+
+    def accept(
+        self,
+        proposal_id: str,
+        *,
+        seen: str | None = None,
+        text: str | None = None,
+        replace: str | None = None,
+        cites: Iterable[str] = (),
+        overrule: bool = False,
+    ) -> Outcome:
+        """Accept a proposal, named by its own id or its memory's.
+
+        Args:
+            seen: From the `ReviewItem` that was shown. By default, what `review` last showed.
+            text: Accept with this wording instead.
+            replace: A memory to end, such as the one that the proposal contradicts.
+            cites: Citations to add.
+
+        Raises:
+            Stale: The proposal, or what it is about, has changed.
+        """
+        workspace = self._workspace
+        workspace.actor.require_person("accept")
+        take_inbox(workspace)
+        book, proposal = items.find_proposal(workspace, proposal_id)
+        seen = seen or items.seen_of(proposal, items.all_seen(book))
+        choice = Choice.of(workspace, book, proposal, seen, text, replace, cites)
+        (outcome,) = write(workspace, Accept((choice,), overrule), book.scope)
+        items.forget_seen(book, [proposal])
+        return outcome
+
+    def accept_all(self, *, batch: str | None = None, progress: Progress | None = None) -> Accepted:
+        """Accept all but flagged, conflicting and stale proposals, or those of one import."""
+        workspace = self._workspace
+        workspace.actor.require_person("accept")
+        waiting = items.queued(workspace, batch)
+        if batch and not waiting:
+            raise NotFound(f"No proposal of the import {batch} waits. See: carnet review")
+        seen = {book: items.all_seen(book) for book in {book for book, _ in waiting}}
+        for book in seen:
+            snapshot_before(workspace, book.scope, "accept-all")
+        results: list[Outcome] = []
+        left_out: list[LeftOut] = []
+        for book, group in _groups(waiting):
+            # A group is judged together, so the notes of one import do not hold each other back.
+            choices = []
+            for proposal in group:
+                shown = items.seen_of(proposal, seen[book])
+                if reason := _objection(workspace, workspace.book(book.scope), proposal, shown):
+                    left_out.append(LeftOut(proposal.memory.id, proposal.id, reason))
+                else:
+                    choices.append(Choice(proposal.id, items.fingerprint(book, proposal)))
+                if progress:
+                    progress(len(results) + len(left_out) + len(choices), len(waiting))
+            for start in range(0, len(choices), CHUNK):
+                _accept_each(
+                    workspace, book, group, choices[start : start + CHUNK], results, left_out
+                )
+        accepted = {outcome.proposal for outcome in results}
+        for book in seen:
+            items.forget_seen(book, (each for _, each in waiting if each.id in accepted))
+        return Accepted(tuple(results), tuple(left_out))
+
+    def reject(self, proposal_id: str, *, reason: str | None = None) -> Outcome:
+        """Turn a proposal down. Agents cannot propose the same text again."""
+        self._workspace.actor.require_person("reject")
+        take_inbox(self._workspace)
+        book, proposal = items.find_proposal(self._workspace, proposal_id)
+        (outcome,) = write(self._workspace, Reject((proposal.id,), reason), book.scope)
+        items.forget_seen(book, [proposal])
+        return outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    proposal: str
+    seen: str | None = None
+    text: str | None = None
+    replaces: str | None = None
+    cites: tuple[Citation, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        workspace: Workspace,
+        book: Book,
+        proposal: Proposal,
+        seen: str | None,
+        text: str | None,
+        replace: str | None,
+        cites: Iterable[str],
+    ) -> "Choice":
+        """From the arguments of `accept`."""
+        scope, replaced = split_reference(replace or "")
+        if scope and workspace.target(scope) != book.scope:
+            raise BadInput(
+                "A note can replace only one in its own scope. Forget the other instead."
+            )
+        return cls(
+            proposal.id,
+            seen,
+            text=None if text is None else drafts.clean_text(text),
+            replaces=replaced or None,
+            cites=drafts.fields_from(workspace, {"cites": cites}, book.scope)["cites"],
+        )
+
+
+@dataclass(frozen=True)
+class Accept(Change[tuple[Outcome, ...]]):
+    verb = "accept"
+
+    choices: tuple[Choice, ...]
+    overrule: bool = False
+
+    def apply(self, edit: Edit) -> tuple[Outcome, ...]:
+        proposals = _proposals(edit, [choice.proposal for choice in self.choices])
+        outcomes = tuple(
+            self._accept(edit, each, proposals[each.proposal]) for each in self.choices
+        )
+        for proposal in proposals.values():  # Last, so that a crash loses no proposal.
+            edit.write(Shelf.PROPOSALS, proposal.id, None)
+        return outcomes
+
+    def _accept(self, edit: Edit, choice: Choice, proposal: Proposal) -> Outcome:
+        _require_unchanged(edit, choice, proposal)
+        memory = self._reworded(edit, choice, proposal)
+        replaced = edit.unended(choice.replaces, "replaced").memory if choice.replaces else None
+        if replaced and (replaced.id == memory.id or proposal.action == "forget"):
+            raise BadInput("This proposal cannot replace that memory.")
+        if replaced and proposal.action == "save" and not memory.supersedes:
+            memory, replaced = replace(memory, supersedes=replaced.id), None
+        if proposal.action == "verify" and memory == proposal.memory:
+            edit.approve(
+                memory, proposal.targets[0].digest
+            )  # The file stays byte for byte as it is.
+            outcome = Outcome(
+                memory.id,
+                edit.catalog.status(edit.entry(memory.id), edit.now.timestamp()),
+                edit.book.scope,
+            )
+        else:
+            outcome = enact(edit, replace(proposal, memory=memory), accepted_by=edit.actor.name)
+        if replaced:
+            edit.end(replaced, f"replaced by {memory.id}")
+            edit.audit("supersede", replaced.id, successor=memory.id)
+            outcome = replace(outcome, ended=(*outcome.ended, replaced.id))
+        edit.audit(
+            "accept",
+            memory.id,
+            proposal=proposal.id,
+            proposes=proposal.action,
+            batch=proposal.batch,
+        )
+        return replace(outcome, proposal=proposal.id)
+
+    def _reworded(self, edit: Edit, choice: Choice, proposal: Proposal) -> Memory:
+        memory, known = proposal.memory, edit.workspace.surroundings.known_secrets
+        if proposal.action == "forget":
+            if choice.text is not None:
+                raise BadInput("A request to forget has no text to edit. Accept or reject it.")
+            screen({"reason": proposal.reason}, known, overrule=True)
+            return memory
+        if proposal.action == "save":
+            require_portable(memory.id)
+        if choice.text is not None and not choice.text.strip():
+            raise Refused("too-short", "The text is empty. To drop the proposal, reject it.")
+        if proposal.action == "update" and items.is_stale(edit.book, proposal):
+            # Only the wording was settled, so all else stays as the note has it today.
+            memory = replace(edit.entry(memory.id).memory, author=memory.author)
+        edited = replace(
+            memory, text=choice.text or memory.text, cites=(*memory.cites, *choice.cites)
+        )
+        # The guard's guesses about a queued text were settled when it was queued.
+        settled = proposal.action != "verify" and edited.text == memory.text
+        screen_memory(edited, known, overrule=self.overrule or settled)
+        return edited
+
+
+@dataclass(frozen=True)
+class Reject(Change[tuple[Outcome, ...]]):
+    verb = "reject"
+
+    proposals: tuple[str, ...]
+    reason: str | None = None
+    remember: bool = True  # False takes an import back without judging its notes.
+
+    def check(self, workspace: Workspace) -> None:
+        screen_memory(Memory("", self.reason or ""), workspace.surroundings.known_secrets)
+
+    def apply(self, edit: Edit) -> tuple[Outcome, ...]:
+        proposals = _proposals(edit, list(self.proposals)).values()
+        for proposal in proposals:
+            key = rejection_key(proposal, edit.latest(proposal.memory.id))
+            if proposal.action == "verify":
+                key = _end_outside_file(edit, proposal, self.reason)
+            # A stale proposal is cleared away, which passes no judgement on its text.
+            if self.remember and (
+                proposal.action == "verify" or not items.is_stale(edit.book, proposal)
+            ):
+                edit.write(
+                    Shelf.REJECTED,
+                    key,
+                    dumps(Rejection(proposal, edit.now, edit.actor.name, self.reason)),
+                )
+            edit.audit("reject", proposal.memory.id, proposal=proposal.id, batch=proposal.batch)
+        for proposal in proposals:
+            edit.write(Shelf.PROPOSALS, proposal.id, None)
+        notices = {"verify": _FILE_ENDED}
+        return tuple(
+            Outcome(
+                each.memory.id,
+                "rejected",
+                edit.book.scope,
+                each.id,
+                notice=notices.get(each.action),
+            )
+            for each in proposals
+        )
+
+
+def _end_outside_file(edit: Edit, proposal: Proposal, reason: str | None) -> str:
+    """Rejecting a file erases nothing: it ends the note, which stays unverified."""
+    ended = edit.end(proposal.memory, reason or "rejected at review")
+    return items.file_proposal_id(edit.target(ended.id).digest)
+
+
+def _proposals(edit: Edit, ids: list[str]) -> dict[str, Proposal]:
+    outside = {}
+    if any(name.startswith(items.FILE_PREFIX) for name in ids):
+        edit.catalog.sweep()
+        outside = {proposal.id: proposal for proposal in items.outside_changes(edit.book)}
+    found = {}
+    for name in ids:
+        proposal = outside.get(name) or edit.catalog.queue.get(name)
+        if not proposal:
+            raise Stale("That proposal has changed or been decided on meanwhile. Review again.")
+        found[name] = proposal
+    return found
+
+
+def _require_unchanged(edit: Edit, choice: Choice, proposal: Proposal) -> None:
+    memory_id = proposal.memory.id
+    stale = items.is_stale(edit.book, proposal) or memory_id in edit.written
+    shown, *related = (choice.seen or "").split(" ")
+    if shown and shown != items.fingerprint(edit.book, proposal):
+        raise Stale(f"{memory_id} is stale: it has changed since you saw it. Review it again.")
+    # Someone who rewrites an update while looking at today's version has settled the difference.
+    if stale and not (shown and choice.text is not None and proposal.action == "update"):
+        raise Stale(
+            f"The proposal for {memory_id} is stale: the memory that it was made against has "
+            "changed since, or is another worktree's. Accept it there, edit it in `carnet review`, "
+            "or reject it."
+        )
+    if stale:
+        edit.unended(memory_id, "updated")
+    digests = dict(part.rpartition("=")[::2] for part in related)
+    if choice.replaces and not edit.entry(choice.replaces).digest.startswith(
+        digests.get(choice.replaces, "")
+    ):
+        raise Stale(f"{choice.replaces} has changed since you saw it. Review again.")
+
+
+def _groups(waiting: list[tuple[Book, Proposal]]) -> list[tuple[Book, list[Proposal]]]:
+    """The proposals of one import, or one store's outside changes, together; any other alone."""
+    groups: dict[tuple[Book, str], list[Proposal]] = {}
+    for book, proposal in waiting:
+        together = (
+            proposal.batch
+            if proposal.action == "save"
+            else "files"
+            if proposal.action == "verify"
+            else None
+        )
+        groups.setdefault((book, together or proposal.id), []).append(proposal)
+    return [(book, group) for (book, _), group in groups.items()]
+
+
+def _objection(
+    workspace: Workspace, book: Book, proposal: Proposal, seen: str | None
+) -> str | None:
+    if items.is_stale(book, proposal) or (
+        seen and seen.split(" ")[0] != items.fingerprint(book, proposal)
+    ):
+        return "stale"
+    item = items.describe(workspace, book, proposal)
+    return "flagged" if item.flags else "conflict" if item.conflicts else None
+
+
+def _accept_each(
+    workspace: Workspace,
+    book: Book,
+    group: list[Proposal],
+    choices: list[Choice],
+    results: list[Outcome],
+    left_out: list[LeftOut],
+) -> None:
+    """Accept in one write if possible, and otherwise find the proposals that fail."""
+    try:
+        results += write(workspace, Accept(tuple(choices)), book.scope)
+    except StoreError:
+        raise
+    except CarnetError as error:
+        if len(choices) == 1:
+            failed = next(proposal for proposal in group if proposal.id == choices[0].proposal)
+            left_out.append(LeftOut(failed.memory.id, failed.id, error.reason))
+            return
+        for half in (choices[: len(choices) // 2], choices[len(choices) // 2 :]):
+            _accept_each(workspace, book, group, half, results, left_out)

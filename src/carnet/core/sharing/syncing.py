@@ -1,0 +1,80 @@
+"""Catching up with a shared server: delivering the outbox, and updating the mirrors."""
+
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from carnet.core.workspace import Operations, Workspace
+from carnet.core.writing.change import remote_of
+from carnet.domain.errors import ReadOnly
+from carnet.domain.scope import PROJECT
+from carnet.domain.text import plural
+from carnet.system.files import write_file
+
+if TYPE_CHECKING:
+    from carnet.stores.remote.scopes import RemoteScopes
+
+_OTHER_MIRRORS_SECONDS = 60
+
+
+class Syncing(Operations):
+    def sync(self) -> list[str]:
+        """Catch up with the server, if there is one, and return what the user should be told."""
+        return sync(self._workspace)
+
+
+def sync(workspace: Workspace) -> list[str]:
+    """Deliver the outbox and update the mirrors. Without a server this does nothing.
+
+    Returns:
+        What the user should be told, such as that the server is out of reach.
+
+    Raises:
+        StoreError: The server refuses the token.
+    """
+    remote = remote_of(workspace)
+    if not remote or not remote.link.online:
+        return []
+    from carnet.stores.remote.wire import Unreachable
+
+    try:
+        return catch_up(workspace, remote)
+    except (Unreachable, ReadOnly) as error:
+        waiting, _ = remote.outbox.counts()
+        kept = f" Still to be delivered: {plural(waiting, 'write')}." if waiting else ""
+        return [f"{error} Going on with the notes of the last sync.{kept}"]
+
+
+def catch_up(workspace: Workspace, remote: "RemoteScopes") -> list[str]:
+    from carnet.core.sharing.sending import deliver_outbox, scrub_mirrors
+
+    names = set(remote.shared_nearby())
+    # Purges must also reach the mirrors of projects that nobody has open.
+    marker = remote.credentials.folder / "synced"
+    overdue = not marker.exists() or time.time() - marker.stat().st_mtime > _OTHER_MIRRORS_SECONDS
+    if remote.outbox.counts()[0]:
+        remote.pull(names)  # A poll gives up on a silent server much sooner than a write does.
+    notices = [
+        f"The server turned down a write made offline: {why} See {remote.outbox.returned}."
+        for why in deliver_outbox(remote, workspace.actor)
+    ]
+    remote.pull(names.union(remote.mirrored()) if overdue else names)
+    scrub_mirrors(workspace, remote)
+    if overdue:
+        with suppress(OSError):
+            write_file(remote.credentials.prepared() / marker.name, b"", durable=False)
+    if (project := remote.full_name(PROJECT)) in remote.forbidden:
+        notices.append(f"This token may not use {project}, so none of its notes are here.")
+    return notices + _first_local_notice(workspace, remote)
+
+
+def _first_local_notice(workspace: Workspace, remote: "RemoteScopes") -> list[str]:
+    """Said until the project has a store, so that nobody takes its first note for shared."""
+    if workspace.scope not in (None, PROJECT) or PROJECT not in remote.nearby():
+        return []
+    if remote.is_shared(PROJECT) or remote.local.vault(PROJECT) or remote.open(PROJECT).exists():
+        return []
+    return [
+        "This project has no git remote to name it by, so its notes stay on this machine. "
+        "To share them: git remote add origin URL, then carnet push"
+    ]

@@ -1,0 +1,181 @@
+"""Importing: reading files, planning where their records go, and taking an import back."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from carnet.core.opening import PathLike
+from carnet.core.reading.filters import Words, words_of
+from carnet.core.reading.synonyms import ChangeSynonyms
+from carnet.core.reading.versions import earlier_versions
+from carnet.core.results import ImportReport, Outcome, Progress
+from carnet.core.review.deciding import Reject
+from carnet.core.transfer.outdated import ProposeOutdated, outdated_notes
+from carnet.core.transfer.plan import UNDONE, file_of, plan_import
+from carnet.core.transfer.records import ImportHandoffs, ImportNotes, summed
+from carnet.core.upkeep.snapshots import snapshot_before
+from carnet.core.workspace import Book, Operations, Workspace
+from carnet.core.writing.change import CHUNK, Change, write
+from carnet.core.writing.edit import Edit
+from carnet.core.writing.saving import Forget
+from carnet.domain.errors import BadInput, CarnetError, NotFound, StoreError
+from carnet.domain.ids import random_token
+from carnet.domain.record import HandoffRecord, NoteRecord, Record, Skipped, SynonymRecord
+from carnet.domain.scope import PROJECT
+from carnet.stores.protocol import Log, LogEntry
+
+if TYPE_CHECKING:
+    from carnet.importers.discovery import Found
+
+
+class Importing(Operations):
+    def import_files(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        format: str | None = None,
+        accept: bool = False,
+        dry_run: bool = False,
+        source_ref: str | None = None,
+        tags: Words = (),
+        progress: Progress | None = None,
+    ) -> ImportReport:
+        """Bring in files or folders. Their notes wait for review unless a person passes `accept`.
+
+        What is already there is skipped, so an import can be repeated, or resumed.
+        """
+        workspace = self._workspace
+        given = [paths] if isinstance(paths, str | os.PathLike) else paths
+        if accept:
+            workspace.actor.require_person("accept")
+        files = [workspace.surroundings.cwd / Path(path).expanduser() for path in given]
+        records = _read(workspace, files, format)
+        batch = f"import-{random_token(6)}"
+        reports = [
+            ImportReport(skipped=tuple(each for each in records if isinstance(each, Skipped)))
+        ]
+        by_scope: dict[str, list[NoteRecord]] = {workspace.target(): []}
+        for record in records:
+            if isinstance(record, NoteRecord):
+                if added := words_of(tags):
+                    tagged = replace(
+                        record.memory, tags=tuple(dict.fromkeys((*record.memory.tags, *added)))
+                    )
+                    record = replace(record, memory=tagged)
+                try:
+                    by_scope.setdefault(workspace.target(record.scope), []).append(record)
+                except BadInput as error:
+                    reports.append(ImportReport(skipped=(Skipped(record.where, str(error)),)))
+        done, total = 0, sum(map(len, by_scope.values()))
+        for scope, notes in by_scope.items():
+            if not notes:
+                continue
+            plan = plan_import(
+                workspace, workspace.book(scope), notes, accept=accept, source_ref=source_ref
+            )
+            reports.append(ImportReport(skipped=tuple(plan.skipped)))
+            done += len(plan.skipped)
+            if plan.records and not dry_run:
+                snapshot_before(workspace, scope, "import")
+            for start in range(0, len(plan.records), CHUNK):
+                chunk = tuple(plan.records[start : start + CHUNK])
+                revised = tuple(each.memory.id for each in chunk if each.memory.id in plan.revised)
+                change = ImportNotes(chunk, batch, accept, revised)
+                reports.append(_run(workspace, change, scope, dry_run))
+                done += len(change.records)
+                if progress:
+                    progress(done, total)
+            pages = _project_pages(workspace, files, notes) if scope == PROJECT else set()
+            if gone := outdated_notes(
+                workspace.book(scope), pages, plan.met, workspace.now().timestamp()
+            ):
+                reports.append(_run(workspace, ProposeOutdated(gone), scope, dry_run))
+        if handoffs := tuple(each for each in records if isinstance(each, HandoffRecord)):
+            reports.append(_run(workspace, ImportHandoffs(handoffs), workspace.target(), dry_run))
+        reports.append(_import_synonyms(workspace, records, dry_run))
+        return summed(reports, batch, dry_run=dry_run)
+
+    def undo_import(self, batch: str) -> list[Outcome]:
+        """Take an import back: drop its proposals, and end the notes that it made current."""
+        workspace = replace(self._workspace, scope="all")
+        workspace.actor.require_person("undo an import")
+        outcomes: list[Outcome] = []
+        for book in workspace.books():
+            waiting = tuple(
+                each.id for each in book.catalog.queue.proposals() if each.batch == batch
+            )
+            if waiting:
+                outcomes += write(workspace, Reject(waiting, remember=False), book.scope)
+            logged = [entry for entry in book.store.log(Log.AUDIT) if entry.get("batch") == batch]
+            taken = (each for each in logged if each.get("action") in ("import", "accept"))
+            ids = {str(each.get("id")) for each in taken if _was_added(workspace, book, each)}
+            now = workspace.now().timestamp()
+            entries = filter(None, map(book.catalog.entries.get, sorted(ids)))
+            if live := tuple(e.id for e in entries if book.catalog.status(e, now) != "ended"):
+                write(workspace, Forget(live, UNDONE), book.scope)
+                outcomes += [Outcome(memory_id, "ended", book.scope) for memory_id in live]
+        if not outcomes:
+            raise NotFound(
+                f"Nothing is left of an import named {batch}. `carnet audit` names each."
+            )
+        return outcomes
+
+
+def importable(workspace: Workspace) -> list["Found"]:
+    """What other tools keep for this project, in their usual places."""
+    from carnet.importers.discovery import discover
+
+    here = workspace.surroundings
+    return discover(here.project.root if here.project else here.cwd, here.user_folder, here.environ)
+
+
+def _read(workspace: Workspace, paths: list[Path], format: str | None) -> list[Record]:
+    from carnet.importers.formats import read_records
+
+    here = workspace.surroundings
+    root = here.project.root if here.project else None
+    return [
+        each
+        for path in paths
+        for each in read_records(path, format=format, root=root, passphrase=here.passphrase)
+    ]
+
+
+def _project_pages(workspace: Workspace, paths: list[Path], notes: list[NoteRecord]) -> set[str]:
+    """The project's own Markdown files among the sources. Files elsewhere may share a name."""
+    project = workspace.surroundings.project
+    if not project or not all(path.resolve().is_relative_to(project.root) for path in paths):
+        return set()
+    files = {file_of(each.memory) for each in notes if each.memory.source_ref == each.where}
+    return {name for name in files if name.lower().endswith((".md", ".mdc"))}
+
+
+def _was_added(workspace: Workspace, book: Book, logged: LogEntry) -> bool:
+    """Whether an import made a note current, rather than bringing a current one up to date."""
+    if logged.get("proposes") != "update":
+        return logged.get("proposes") == "save"
+    earlier = earlier_versions(workspace, book, str(logged.get("id")))
+    return bool(earlier) and earlier[-1].memory.end_reason == UNDONE
+
+
+def _run(
+    workspace: Workspace, change: Change[ImportReport], scope: str, dry_run: bool
+) -> ImportReport:
+    if dry_run:
+        return change.apply(Edit(workspace, workspace.book(scope)))  # Its batch is never committed.
+    return write(workspace, change, scope)
+
+
+def _import_synonyms(workspace: Workspace, records: list[Record], dry_run: bool) -> ImportReport:
+    skipped = []
+    for record in records:
+        if isinstance(record, SynonymRecord) and not dry_run:
+            try:
+                write(workspace, ChangeSynonyms(add=(record.words,)), workspace.target())
+            except StoreError:
+                raise
+            except CarnetError as error:
+                skipped.append(Skipped(record.where, str(error)))
+    return ImportReport(skipped=tuple(skipped))

@@ -1,0 +1,160 @@
+"""The changes that write an import's records: each is guarded, then queued or made current."""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+from carnet.core.handoffs.shelf import MAX_OPEN, LeaveHandoff, short_hash
+from carnet.core.results import ImportReport, Outcome
+from carnet.core.screen import screen
+from carnet.core.transfer.plan import ALREADY_THERE, refusal_of
+from carnet.core.workspace import Workspace
+from carnet.core.writing.change import Change
+from carnet.core.writing.edit import Edit
+from carnet.core.writing.policy import draft_proposal, enact
+from carnet.domain.codec import dumps
+from carnet.domain.errors import CarnetError, StoreError
+from carnet.domain.ids import portable_id, require_portable
+from carnet.domain.memory import BY_POLICY, Memory
+from carnet.domain.record import HandoffRecord, NoteRecord, Skipped
+from carnet.guard.copies import copy_key
+from carnet.guard.secrets import mask_secrets
+from carnet.stores.protocol import Shelf
+
+
+@dataclass(frozen=True)
+class ImportNotes(Change[ImportReport]):
+    verb = "import"
+    person_only = False
+
+    records: tuple[NoteRecord, ...]
+    batch: str
+    accept: bool = False
+    revised: tuple[str, ...] = ()  # The notes that their source has changed since it was imported.
+
+    def check(self, workspace: Workspace) -> None:
+        if self.accept:
+            workspace.actor.require_person("accept")
+        require_portable(self.batch)  # It goes into the audit log, which holds no free text.
+
+    def apply(self, edit: Edit) -> ImportReport:
+        results, skipped = [], []
+        known = edit.workspace.surroundings.known_secrets
+        # The plan leaves these out, but an agent's mirror shows no waiting or rejected text.
+        queued = () if edit.actor.is_person else edit.catalog.queue.waiting()
+        waits = {key for each, key in queued if each.action == "save" and each.batch != self.batch}
+        for record in self.records:
+            key = copy_key(record.memory.text)
+            if refusal := refusal_of(record, known):
+                skipped.append(Skipped(record.where, f"{refusal.reason}: {refusal}"))
+                edit.audit("refuse", None, reason=refusal.reason, batch=self.batch)
+                continue
+            if not record.memory.text.strip():
+                skipped.append(Skipped(record.where, "it has no text"))
+            elif edit.store.stamp(Shelf.REJECTED, key):
+                skipped.append(Skipped(record.where, "rejected: a person has rejected this text"))
+            elif key in waits or (
+                edit.is_taken(record.memory.id) and record.memory.id not in self.revised
+            ):
+                skipped.append(Skipped(record.where, ALREADY_THERE))
+            else:
+                results.append(self._write(edit, record))
+        waiting = sum(outcome.status == "waiting" for outcome in results)
+        return ImportReport(
+            len(results) - waiting, waiting, skipped=tuple(skipped), results=tuple(results)
+        )
+
+    def _write(self, edit: Edit, record: NoteRecord) -> Outcome:
+        memory = record.memory
+        if edit.actor.is_person:
+            memory = replace(memory, author=memory.author or edit.actor.name)
+        else:  # An agent can write the file that it imports, so that proves nothing.
+            source_type = "import" if memory.source_type == "user" else memory.source_type
+            memory = replace(
+                memory, author=edit.actor.name, source_type=source_type, pinned=False, commands=()
+            )
+            memory = replace(memory, accepted_by=None, confirmed_at=None, source_file=None)
+            record = replace(record, history=())  # No reviewer sees it, yet it would be approved.
+        proposal = draft_proposal(edit, "save", memory, [])
+        if memory.id in self.revised:
+            entry = edit.entry(memory.id)
+            old = entry.memory
+            memory = replace(
+                memory, created_at=old.created_at, pinned=old.pinned, commands=old.commands
+            )
+            proposal = draft_proposal(edit, "update", memory, [entry])
+        # Named after its note, so that a later run with `accept` can take it off the queue.
+        proposal = replace(
+            proposal, id=_proposal_id(memory), batch=self.batch, history=record.history
+        )
+        if record.waiting or not (self.accept or edit.workspace.settings.review == "none"):
+            edit.propose(proposal)
+            edit.audit("propose", memory.id, proposal=proposal.id, batch=self.batch)
+            return Outcome(memory.id, "waiting", edit.book.scope, proposal.id)
+        kept = memory.accepted_by if memory.accepted_by != BY_POLICY else None
+        by_import = None if memory.source_type == "user" else edit.actor.name
+        outcome = enact(
+            edit, proposal, accepted_by=(kept or by_import) if self.accept else BY_POLICY
+        )
+        edit.audit("import", memory.id, proposes=proposal.action, batch=self.batch)
+        if edit.store.stamp(Shelf.PROPOSALS, proposal.id):
+            edit.write(Shelf.PROPOSALS, proposal.id, None)
+        if record.forget_reason and outcome.status == "current":
+            request = draft_proposal(
+                edit, "forget", edit.written[memory.id], [], reason=record.forget_reason
+            )
+            edit.propose(replace(request, targets=(edit.target(memory.id),), batch=self.batch))
+        return outcome
+
+
+@dataclass(frozen=True)
+class ImportHandoffs(Change[ImportReport]):
+    verb = "import"
+    person_only = False
+
+    records: tuple[HandoffRecord, ...]
+
+    def apply(self, edit: Edit) -> ImportReport:
+        skipped, is_person = [], edit.actor.is_person
+        for number, record in enumerate(self.records):
+            key = portable_id(record.handoff.id)
+            key = key if is_person else f"h-{short_hash(key)[:6]}"
+            handoff = replace(record.handoff, id=key)
+            try:
+                screen(record.handoff, edit.workspace.surroundings.known_secrets)
+                if handoff.expires_at <= edit.now:
+                    skipped.append(Skipped(record.where, "the handoff has expired"))
+                elif edit.store.stamp(Shelf.HANDOFFS, key):
+                    skipped.append(Skipped(record.where, ALREADY_THERE))
+                elif is_person:
+                    edit.write(Shelf.HANDOFFS, key, dumps(handoff))
+                    edit.audit("handoff-import", key)
+                elif number - len(skipped) >= MAX_OPEN:
+                    skipped.append(Skipped(record.where, "too many handoffs are open"))
+                else:  # Handoffs skip review, so an agent's keep their limits and signature.
+                    leave = LeaveHandoff(replace(handoff, automatic=False))
+                    leave.check(edit.workspace)
+                    leave.apply(edit)
+            except StoreError:
+                raise
+            except CarnetError as error:
+                skipped.append(Skipped(record.where, f"{error.reason}: {error}"))
+        return ImportReport(handoffs=len(self.records) - len(skipped), skipped=tuple(skipped))
+
+
+def summed(reports: list[ImportReport], batch: str, *, dry_run: bool = False) -> ImportReport:
+    results = tuple(outcome for report in reports for outcome in report.results)
+    skipped = (each for report in reports for each in report.skipped)
+    return ImportReport(
+        imported=sum(report.imported for report in reports),
+        waiting=sum(report.waiting for report in reports),
+        outdated=sum(report.outdated for report in reports),
+        handoffs=sum(report.handoffs for report in reports),
+        skipped=tuple(replace(each, where=mask_secrets(each.where)) for each in skipped),
+        results=results,
+        batch=batch if results and not dry_run else None,
+        dry_run=dry_run,
+    )
+
+
+def _proposal_id(memory: Memory) -> str:
+    return "p-" + hashlib.sha256(f"{memory.id} {copy_key(memory.text)}".encode()).hexdigest()[:12]

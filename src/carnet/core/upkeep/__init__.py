@@ -1,0 +1,1 @@
+"""Keeping a store true and whole: lint, feedback, merges, snapshots and repair."""

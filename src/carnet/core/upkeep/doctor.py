@@ -1,0 +1,218 @@
+"""`where` and `doctor`: what Carnet is using, and what is wrong with it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from carnet.core.reading.synonyms import read_synonyms
+from carnet.core.review.items import held_back
+from carnet.core.transfer.importing import Importing
+from carnet.core.vaults.encrypting import verify
+from carnet.core.workspace import Operations, Workspace
+from carnet.core.writing.change import remote_of, take_inbox
+from carnet.domain.errors import CarnetError
+from carnet.domain.scope import PROJECT
+from carnet.domain.text import plural
+from carnet.guard.secrets import mask_secrets
+from carnet.stores.protocol import Shelf
+from carnet.system.settings import unknown_settings
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    level: Literal["ok", "note", "problem"]
+    check: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class StorePlace:
+    scope: str
+    name: str
+    location: str
+    exists: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Whereabouts:
+    store: str | None  # Where a save goes.
+    found_by: str | None
+    stores: tuple[StorePlace, ...]
+    queue: str | None
+    config: str
+    cache: str
+    actor: str
+    policy: str
+
+
+class Doctor(Operations):
+    def where(self) -> Whereabouts:
+        """Which stores and settings apply here, and why."""
+        workspace = self._workspace
+        scopes, home, project = (
+            workspace.scopes,
+            workspace.surroundings.home,
+            workspace.surroundings.project,
+        )
+        listed = scopes.everywhere() if workspace.scope == "all" else scopes.nearby()
+        stores = [
+            StorePlace(
+                each, scopes.full_name(each), scopes.open(each).location, scopes.open(each).exists()
+            )
+            for each in listed
+        ]
+        target = PROJECT if workspace.scope == "all" else workspace.target()
+        return Whereabouts(
+            store=scopes.open(target).location if project or target != PROJECT else None,
+            found_by=project.found_by if project else None,
+            stores=tuple(stores),
+            queue=str(project.layout.state) if project else None,
+            config=str(home.config_file),
+            cache=str(home.cache),
+            actor="person" if workspace.actor.is_person else workspace.actor.name,
+            policy=workspace.settings.review,
+        )
+
+    def doctor(self) -> list[Finding]:
+        """Check the stores, the model and the queue. A check that fails does not stop the rest."""
+        workspace = self._workspace
+        findings = [
+            *guarded("settings", _settings, workspace),
+            *guarded("model", _model, workspace),
+        ]
+        scopes = (
+            workspace.scopes.everywhere() if workspace.scope == "all" else workspace.scopes.nearby()
+        )
+        for scope in scopes:
+            findings += guarded("store", _store, replace(workspace, scope=scope))
+        findings += guarded("server", _server, workspace)
+        findings += guarded("import", _claude_memory, workspace)
+        return [replace(finding, message=mask_secrets(finding.message)) for finding in findings]
+
+
+def guarded(
+    check: str, run: Callable[[Workspace], Iterator[Finding]], workspace: Workspace
+) -> Iterator[Finding]:
+    try:
+        yield from run(workspace)
+    except CarnetError as error:
+        yield Finding("problem", check, str(error))
+
+
+def _store(workspace: Workspace) -> Iterator[Finding]:
+    scope = workspace.scope or PROJECT
+    store = workspace.scopes.open(scope)
+    if not store.exists():
+        if scope == PROJECT:
+            yield Finding("ok", "store", f"The first save will create {store.location}.")
+        return
+    book = workspace.book(scope)
+    catalog = book.catalog
+    catalog.sweep()
+    yield Finding(
+        "ok", "store", f"{scope}: {plural(len(catalog.entries), 'memory')} in {store.location}"
+    )
+    for memory_id, problem in sorted(catalog.problems.items()):
+        yield Finding(
+            "problem", "file", f"{store.describe(Shelf.MEMORIES, memory_id)} is withheld: {problem}"
+        )
+    for key in catalog.queue.damaged():
+        yield Finding(
+            "problem",
+            "queue",
+            f"{store.describe(Shelf.PROPOSALS, key)} is damaged and is passed over.",
+        )
+    if waiting := len(catalog.queue.waiting()):
+        yield Finding(
+            "note", "queue", f"{scope}: {plural(waiting, 'proposal')} to decide on: carnet review"
+        )
+    if outside := held_back([book]):
+        yield Finding(
+            "note",
+            "unverified",
+            f"{scope}: {plural(outside, 'file')} changed outside Carnet, and held back "
+            "from agents: carnet review",
+        )
+    if store.is_encrypted and (plain := verify(workspace).plain_files):
+        yield Finding(
+            "problem",
+            "vault",
+            f"{plural(len(plain), 'plain file')} beside {store.location}: carnet encrypt",
+        )
+    read_synonyms(book)
+
+
+def _settings(workspace: Workspace) -> Iterator[Finding]:
+    config_file, inbox = workspace.surroundings.home.config_file, workspace.surroundings.inbox
+    for name in unknown_settings(config_file):
+        yield Finding("problem", "settings", f"{config_file} has `{name}`, which is no setting.")
+    take_inbox(workspace)
+    if inbox and (kept := inbox.count()):
+        yield Finding(
+            "note", "inbox", f"{plural(kept, 'write')} in the inbox, until the store can take more."
+        )
+
+
+def _server(workspace: Workspace) -> Iterator[Finding]:
+    remote = remote_of(workspace)
+    if not remote:
+        return
+    from carnet.stores.remote.wire import Identity
+
+    waiting, returned = remote.outbox.counts()
+    if waiting:
+        yield Finding("note", "server", f"Still to be delivered: {plural(waiting, 'write')}.")
+    if returned:
+        message = (
+            f"The server turned down {plural(returned, 'write')} made offline. Read, then remove"
+        )
+        yield Finding("problem", "server", f"{message}: {remote.outbox.returned}")
+    if PROJECT in remote.nearby() and not remote.is_shared(PROJECT):
+        yield Finding(
+            "note", "server", "This project stays local: it has no git remote, or a vault."
+        )
+    who = remote.ask("whoami", {}, Identity)
+    yield Finding("ok", "server", f"{remote.link.url} knows you as {who.name} ({who.role}).")
+
+
+def _claude_memory(workspace: Workspace) -> Iterator[Finding]:
+    from carnet.importers.discovery import claude_memory_folder
+
+    here = workspace.surroundings
+    folder = here.project and claude_memory_folder(
+        here.project.root, here.user_folder, here.environ
+    )
+    if (
+        folder
+        and (
+            report := Importing(replace(workspace, scope=None)).import_files(folder, dry_run=True)
+        ).results
+    ):
+        count = plural(len(report.results), "note")
+        yield Finding(
+            "note",
+            "import",
+            f'Claude Code\'s own memory has {count} that Carnet lacks: carnet import "{folder}"',
+        )
+
+
+def _model(workspace: Workspace) -> Iterator[Finding]:
+    from carnet.search.encoder import load_encoder
+    from carnet.search.models import ModelUnavailable, needs_multilingual
+
+    model = workspace.settings.model
+    try:
+        if not workspace.encoder():
+            load_encoder(workspace.library.models, model)
+    except ModelUnavailable as error:
+        yield Finding("note", "model", f"Search is by words only. {error}")
+        return
+    yield Finding("ok", "model", f"Search is by words and by meaning, with the {model} model.")
+    texts = (entry.peek().text for book in workspace.books() for entry in book.catalog.all()[:2000])
+    if model == "default" and needs_multilingual(texts):
+        yield Finding(
+            "note",
+            "model",
+            'Many notes are not in English. For better search set model = "multilingual" in '
+            f"{workspace.surroundings.home.config_file}, then run: carnet model install",
+        )

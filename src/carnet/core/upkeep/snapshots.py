@@ -1,0 +1,211 @@
+"""Snapshots: copies of one store's notes, to go back to after a bulk change.
+
+Each is two documents: `NAME.jsonl` has a line for each note, and `NAME.json` describes it.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from carnet.core.screen import screen
+from carnet.core.workspace import Book, Operations, Workspace
+from carnet.core.writing.change import Change, write
+from carnet.core.writing.edit import Edit
+from carnet.domain.codec import dumps, loads
+from carnet.domain.errors import BadInput, Malformed, NotFound, ReadOnly
+from carnet.domain.ids import random_token
+from carnet.domain.notefile import digest_of
+from carnet.domain.scope import PROJECT
+from carnet.domain.text import decode
+from carnet.guard.secrets import mask_secrets
+from carnet.stores.protocol import Approval, Shelf, Standing, Store
+
+AUTOMATIC_KEPT = 14
+MAX_LABEL = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    name: str
+    created_at: datetime
+    memories: int
+    label: str | None = None
+    automatic: bool = False
+    scope: str = PROJECT
+    digest: str = ""  # Of its notes.
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """One note's file as it was, and whether agents were given it then."""
+
+    id: str
+    content: str
+    verified: bool = False
+
+
+class Snapshots(Operations):
+    def snapshot(self, label: str | None = None) -> Snapshot:
+        """Keep a copy of one scope's notes. It stays until its files are removed."""
+        label = " ".join((label or "")[: 10 * MAX_LABEL].split()) or None
+        scope = self._workspace.target()
+        return replace(write(self._workspace, TakeSnapshot(label), scope), scope=scope)
+
+    def snapshots(self) -> list[Snapshot]:
+        """Every snapshot, newest first. Nobody reviews labels, so agents get none."""
+        workspace = self._workspace
+        found = [each for book in workspace.books() for each in snapshots_of(book)]
+        found.sort(key=lambda each: each.created_at, reverse=True)
+        return found if workspace.actor.is_person else [replace(s, label=None) for s in found]
+
+
+@dataclass(frozen=True)
+class TakeSnapshot(Change[Snapshot]):
+    verb = "take a snapshot"
+    person_only = False
+
+    label: str | None = None
+    automatic: bool = False
+
+    def check(self, workspace: Workspace) -> None:
+        if len(self.label or "") > MAX_LABEL:
+            raise BadInput(f"A label holds at most {MAX_LABEL} characters.")
+        screen({"label": self.label}, workspace.surroundings.known_secrets)
+
+    def apply(self, edit: Edit) -> Snapshot:
+        pruned = self.automatic or not edit.actor.is_person  # So that no agent can fill the disk.
+        snapshot = take_snapshot(edit, self.label, automatic=pruned)
+        if not self.automatic:
+            edit.audit("snapshot", None, snapshot=snapshot.name)
+        return snapshot if edit.actor.is_person else replace(snapshot, label=None)
+
+
+def snapshot_before(workspace: Workspace, scope: str, label: str) -> None:
+    """Take an automatic snapshot ahead of a bulk change, if there is anything to keep."""
+    if workspace.scopes.open(scope).exists() and workspace.book(scope).catalog.entries:
+        with suppress(ReadOnly):  # The change that follows says so, or waits in the inbox.
+            write(workspace, TakeSnapshot(label, automatic=True), scope)
+
+
+def take_snapshot(edit: Edit, label: str | None, *, automatic: bool, spare: str = "") -> Snapshot:
+    """Add a snapshot to a change. Old automatic ones go, except the one named `spare`."""
+    edit.catalog.sweep()
+    body = _encoded(_copies_now(edit.book))
+    earlier = snapshots_of(edit.book)
+    if automatic and earlier and _digest(_body(edit.store, earlier[0].name)) == _digest(body):
+        return earlier[0]  # So that asking again and again pushes no older snapshot out.
+    name = f"{edit.now:%Y%m%d-%H%M%S}-{random_token(4)}"
+    snapshot = _put(edit, Snapshot(name, edit.now, 0, label, automatic), body, vouch=True)
+    for old in [each for each in earlier if each.automatic][AUTOMATIC_KEPT - 1 :]:
+        if automatic and old.name != spare:
+            edit.write(Shelf.SNAPSHOTS, f"{old.name}.json", None)
+            edit.write(Shelf.SNAPSHOTS, f"{old.name}.jsonl", None)
+    return replace(snapshot, scope=edit.book.scope)
+
+
+def scrub_snapshots(edit: Edit, memory_id: str) -> None:
+    """Erase a note from every snapshot, and from whatever else lies on their shelf."""
+    mark = _mark(memory_id)
+    described = {f"{each.name}.jsonl": each for each in snapshots_of(edit.book)}
+    for key in edit.store.stamps(Shelf.SNAPSHOTS):
+        data = edit.store.read(Shelf.SNAPSHOTS, key) or b""
+        if mark not in data:
+            continue
+        if snapshot := described.get(key):
+            kept = b"".join(line for line in data.splitlines(keepends=True) if mark not in line)
+            # A snapshot that was damaged must not come out of this looking whole.
+            if _digest(data) == snapshot.digest:
+                _put(edit, snapshot, kept, vouch=_is_ours(edit.store, data))
+            else:
+                edit.write(Shelf.SNAPSHOTS, key, kept)
+        else:
+            edit.write(Shelf.SNAPSHOTS, key, None)
+
+
+def in_snapshots(store: Store, memory_id: str) -> bool:
+    """Whether there is something to purge, even if the note's own file is gone."""
+    documents = (store.read(Shelf.SNAPSHOTS, key) for key in store.stamps(Shelf.SNAPSHOTS))
+    return any(_mark(memory_id) in data for data in documents if data)
+
+
+def snapshots_of(book: Book) -> list[Snapshot]:
+    """A store's snapshots, newest first."""
+    found = []
+    keys = book.store.stamps(Shelf.SNAPSHOTS)
+    for key in keys:
+        if key.endswith(".json") and f"{key}l" in keys:
+            with suppress(Malformed):
+                snapshot = loads(Snapshot, book.store.read(Shelf.SNAPSHOTS, key) or b"")
+                found.append(replace(snapshot, name=key.removesuffix(".json"), scope=book.scope))
+    return sorted(found, key=lambda each: (each.created_at, each.name), reverse=True)
+
+
+def find_snapshot(books: Iterable[Book], name: str) -> tuple[Book, Snapshot]:
+    """The snapshot with this name, or else the newest with this label."""
+    every = [(book, each) for book in books for each in snapshots_of(book)]
+    named = [(book, each) for book, each in every if each.name == name]
+    if found := named or [(book, each) for book, each in every if each.label == name]:
+        return found[0]
+    raise NotFound(f"No snapshot is named {mask_secrets(name[:200])!r}. See: carnet snapshots")
+
+
+def copies_in(store: Store, snapshot: Snapshot) -> list[Copy]:
+    """A snapshot's notes. None counts as verified unless this user's Carnet wrote the snapshot.
+
+    Raises:
+        Malformed: It is not whole. Restoring it would end the notes that it has lost.
+    """
+    body = _body(store, snapshot.name)
+    ours = _is_ours(store, body)
+    # A purge that was cut short leaves approved notes beside their old description.
+    if _digest(body) != snapshot.digest and not (ours and asks_for_approval(store)):
+        where = store.describe(Shelf.SNAPSHOTS, f"{snapshot.name}.jsonl")
+        raise Malformed(f"{where} is damaged. Choose another snapshot: carnet snapshots")
+    copies = (loads(Copy, line) for line in body.splitlines())
+    return [copy if ours else replace(copy, verified=False) for copy in copies]
+
+
+def asks_for_approval(store: Store) -> bool:
+    """False for a store that only Carnet writes: all that it holds counts as approved."""
+    return store.standing("") is not Standing.APPROVED
+
+
+def _copies_now(book: Book) -> Iterable[Copy]:
+    """Withheld files are left out: what they are withheld for may be a secret."""
+    for entry in sorted(book.catalog.all(), key=lambda each: each.id):
+        with suppress(BadInput):
+            content = decode(book.store.read(Shelf.MEMORIES, entry.id) or b"")
+            if digest_of(entry.id, content) == entry.digest:
+                yield Copy(entry.id, content, book.catalog.is_verified(entry))
+
+
+def _put(edit: Edit, snapshot: Snapshot, body: bytes, *, vouch: bool) -> Snapshot:
+    snapshot = replace(snapshot, memories=body.count(b"\n"), digest=_digest(body), scope=PROJECT)
+    if vouch:
+        edit.batch.approvals.append(Approval(_digest(snapshot.name.encode())[:16], snapshot.digest))
+    edit.write(Shelf.SNAPSHOTS, f"{snapshot.name}.jsonl", body)
+    edit.write(Shelf.SNAPSHOTS, f"{snapshot.name}.json", dumps(snapshot))
+    return snapshot
+
+
+def _is_ours(store: Store, body: bytes) -> bool:
+    return store.standing(_digest(body)) is Standing.APPROVED
+
+
+def _body(store: Store, name: str) -> bytes:
+    return store.read(Shelf.SNAPSHOTS, f"{name}.jsonl") or b""
+
+
+def _encoded(copies: Iterable[Copy]) -> bytes:
+    return b"".join(dumps(copy) + b"\n" for copy in copies)
+
+
+def _mark(memory_id: str) -> bytes:
+    """How a note opens in JSON. Inside a text the quotes are escaped, so no text can pose as it."""
+    return dumps({"id": memory_id})[:-1]
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(b"snapshot\0" + data).hexdigest()[:32]

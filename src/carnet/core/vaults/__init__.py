@@ -1,0 +1,1 @@
+"""Encrypting a store, and carrying vaults between machines."""

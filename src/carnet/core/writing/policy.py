@@ -1,0 +1,176 @@
+"""Which writes wait for a person, which are turned away, and what happens when one goes through."""
+
+import hashlib
+from dataclasses import replace
+
+from carnet.core.entry import Entry
+from carnet.core.results import Outcome, Related
+from carnet.core.screen import flags_of
+from carnet.core.writing.edit import Edit
+from carnet.domain.codec import dumps
+from carnet.domain.errors import Refused
+from carnet.domain.fence import is_fenced
+from carnet.domain.ids import random_token
+from carnet.domain.memory import BY_POLICY, Memory
+from carnet.domain.proposal import Action, Proposal, Target
+from carnet.guard.copies import copy_key, too_short
+from carnet.stores.protocol import Shelf
+
+MAX_WAITING = 200
+
+
+def draft_proposal(
+    edit: Edit, action: Action, memory: Memory, targets: list[Entry], *, reason: str | None = None
+) -> Proposal:
+    return Proposal(
+        id=f"p-{random_token(8)}",
+        action=action,
+        memory=memory,
+        author=edit.actor.name,
+        created_at=edit.next_moment(),
+        targets=tuple(Target(entry.id, entry.digest, entry.memory.rev) for entry in targets),
+        reason=reason,
+        by_agent=not edit.actor.is_person,
+    )
+
+
+def submit(
+    edit: Edit, proposal: Proposal, *, source_type: str | None, related: tuple[Related, ...] = ()
+) -> Outcome:
+    """Let a proposal through or queue it, as the policy says."""
+    flags = proposal_flags(proposal)
+    personal = edit.actor.is_person and source_type in (None, "user")
+    if personal or not _must_wait(edit, proposal, source_type, bool(flags), related):
+        outcome = enact(edit, proposal, accepted_by=None if personal else BY_POLICY)
+        edit.audit(
+            proposal.action, outcome.id, policy=None if personal else edit.workspace.settings.review
+        )
+    else:
+        if proposal.by_agent:
+            _refuse_flood(edit, proposal)
+        edit.propose(proposal)
+        edit.audit("propose", proposal.memory.id, proposal=proposal.id, proposes=proposal.action)
+        outcome = Outcome(proposal.memory.id, "waiting", edit.book.scope, proposal.id)
+    return replace(outcome, flags=flags, related=related)
+
+
+def enact(edit: Edit, proposal: Proposal, *, accepted_by: str | None) -> Outcome:
+    """Do what a proposal asks."""
+    memory, scope = proposal.memory, edit.book.scope
+    if proposal.action == "forget":
+        for target in proposal.targets:
+            edit.end(edit.entry(target.id).memory, proposal.reason or "forgotten", withdraw=True)
+            if target.id != memory.id:
+                edit.audit("forget", target.id)
+        return Outcome(memory.id, "ended", scope, ended=tuple(each.id for each in proposal.targets))
+    if proposal.action == "save":
+        moment = edit.next_moment() if proposal.batch else edit.now
+        memory = replace(memory, created_at=memory.created_at or moment)
+        edit.put_history(memory.id, proposal.history, of=memory)
+    else:
+        memory = replace(memory, updated_at=edit.now)
+    if accepted_by == BY_POLICY and proposal.action == "save":
+        memory = replace(memory, pinned=False, commands=())  # These are a person's to set.
+    same_words = proposal.action == "update" and edit.entry(memory.id).memory.text == memory.text
+    if accepted_by or not same_words:
+        memory = replace(memory, accepted_by=accepted_by)
+    # The successor goes first: it ends the older note even if the second write never happens.
+    edit.put(memory, keep_old=True)
+    start, end = memory.lenient_period
+    status = "ended" if edit.now >= end else "upcoming" if edit.now < start else "current"
+    older = (
+        edit.latest(memory.supersedes) if proposal.action == "save" and memory.supersedes else None
+    )
+    if (
+        not older
+        or older.id == memory.id
+        or status == "ended"
+        or edit.now >= older.lenient_period[1]
+    ):
+        return Outcome(memory.id, status, scope)
+    edit.end(older, f"superseded by {memory.id}", at=memory.period[0])
+    edit.audit("supersede", older.id, successor=memory.id)
+    if status == "upcoming":
+        return Outcome(memory.id, status, scope, notice=f"{older.id} stays current until then.")
+    notice = f"{older.id} was pinned, and {memory.id} is not." if older.pinned else None
+    return Outcome(memory.id, status, scope, ended=(older.id,), notice=notice)
+
+
+def proposal_flags(proposal: Proposal) -> tuple[str, ...]:
+    if proposal.action == "forget":
+        return flags_of(Memory("", proposal.reason or ""))
+    return flags_of(proposal.memory)
+
+
+def rejection_key(proposal: Proposal, current: Memory | None = None) -> str:
+    """Where a rejection is filed: under its new text's copy key, else under what was asked."""
+    key = copy_key(proposal.memory.text)
+    if proposal.action != "forget" and not (
+        proposal.action == "update" and current and copy_key(current.text) == key
+    ):
+        return key
+    asked = (proposal.action, proposal.targets, replace(proposal.memory, author=None))
+    return "request-" + hashlib.sha256(dumps(asked)).hexdigest()[:24]
+
+
+def refuse_junk(text: str) -> None:
+    """Turn away what an agent should not be saving at all."""
+    if is_fenced(text):
+        raise Refused("duplicate", "This is Carnet's own output, so it is in memory already.")
+    if too_short(text):
+        raise Refused("too-short", "A note must make sense on its own: write a whole sentence.")
+
+
+def refuse_copy(edit: Edit, text: str) -> None:
+    """Turn away an agent's text that is already current, waiting or rejected."""
+    key, workspace, now = copy_key(text), edit.workspace, edit.now.timestamp()
+    nearby = workspace.scopes.nearby()
+    wider = nearby[nearby.index(edit.book.scope) + 1 :] if edit.book.scope in nearby else []
+    for book in (
+        edit.book,
+        *(workspace.book(s) for s in wider if workspace.scopes.open(s).exists()),
+    ):
+        for entry in [entry for entry in book.catalog.all() if entry.copy_key == key]:
+            if book.catalog.status(entry, now) != "ended" and workspace.may_see(book, entry):
+                message = f"{entry.id} already says this, so there is nothing to save."
+                raise Refused("duplicate", message, copy_of=entry.id)
+    for proposal, waiting_key in edit.catalog.queue.waiting():
+        if waiting_key == key and proposal.action != "forget":
+            message = f"The same text already waits for review, as {proposal.memory.id}."
+            raise Refused("duplicate", message, copy_of=proposal.memory.id)
+    if edit.store.stamp(Shelf.REJECTED, key):
+        raise Refused("rejected", "A person has rejected this text. Do not propose it again.")
+
+
+def _must_wait(
+    edit: Edit,
+    proposal: Proposal,
+    source_type: str | None,
+    flagged: bool,
+    related: tuple[Related, ...],
+) -> bool:
+    policy = edit.workspace.settings.review
+    if policy != "risky":
+        return policy == "all"
+    conflicting = any(other.relation == "conflict" for other in related)
+    # Changing or ending what a person has approved contradicts that person.
+    targets = (edit.entry(target.id).memory for target in proposal.targets)
+    overrides = any(
+        each.accepted_by != BY_POLICY or each.pinned or each.commands for each in targets
+    )
+    return flagged or conflicting or overrides or source_type not in (None, "agent")
+
+
+def _refuse_flood(edit: Edit, proposal: Proposal) -> None:
+    waiting = [each for each in edit.catalog.queue.proposals() if each.by_agent and not each.batch]
+    for other in waiting:
+        same_note = proposal.action == "forget" or other.memory == proposal.memory
+        if same_note and (other.action, other.targets) == (proposal.action, proposal.targets):
+            raise Refused("duplicate", "The same request already waits for review.")
+    if edit.store.stamp(Shelf.REJECTED, rejection_key(proposal, edit.latest(proposal.memory.id))):
+        raise Refused("rejected", "A person has rejected this request. Do not make it again.")
+    if len(waiting) >= MAX_WAITING:
+        raise Refused(
+            "queue-full",
+            f"{MAX_WAITING} proposals already wait. Tell the user that `carnet review` needs them.",
+        )

@@ -1,0 +1,117 @@
+"""Purging: the only thing that erases."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from carnet.core.reading.versions import earlier_versions
+from carnet.core.results import Outcome
+from carnet.core.upkeep.snapshots import in_snapshots, scrub_snapshots
+from carnet.core.workspace import Book, Operations
+from carnet.core.writing.change import Change, take_inbox, write
+from carnet.core.writing.edit import Edit
+from carnet.domain.codec import loads
+from carnet.domain.errors import Malformed
+from carnet.domain.proposal import Proposal, Rejection
+from carnet.domain.scope import split_reference
+from carnet.stores.protocol import Log, LogEntry, Shelf
+
+GIT_WARNING = "If it was ever committed, git's history still holds it, as does every clone."
+
+
+class Purging(Operations):
+    def purge(self, memory_id: str) -> Outcome:
+        """Erase a memory with its history, sources and proposals, also from logs and the index."""
+        workspace = self._workspace
+        workspace.actor.require_person("purge")
+        take_inbox(workspace)
+        scope, name = split_reference(memory_id.strip())
+        books = workspace.books(scope)
+        # A note of this name in a wider scope is another note; leftovers anywhere are this one's.
+        filed = [book for book in books if book.store.stamp(Shelf.MEMORIES, name)]
+        traced = [book for book in books if book not in filed and _has_traces(book, name)]
+        if not filed and not traced:
+            raise workspace.not_found(name, books)
+        outcomes = [write(workspace, Purge(name), book.scope) for book in (*traced, *filed[:1])]
+        return replace(outcomes[-1], notice=GIT_WARNING)
+
+
+@dataclass(frozen=True)
+class Purge(Change[Outcome]):
+    verb = "purge"
+
+    id: str
+
+    def apply(self, edit: Edit) -> Outcome:
+        edit.batch.erase = True
+        queued = _queued(edit.book, self.id)
+        latest = edit.latest(self.id)
+        versions = [
+            *(entry.memory for entry in earlier_versions(edit.workspace, edit.book, self.id)),
+            *(proposal.memory for proposal in queued.values() if proposal.memory.id == self.id),
+            *([latest] if latest else []),
+        ]
+        edit.drop_sources(versions)
+        for key in edit.store.stamps(Shelf.HISTORY, under=self.id):
+            edit.write(Shelf.HISTORY, key, None)
+        for shelf, key in queued:
+            edit.write(shelf, key, None)
+        scrub_snapshots(edit, self.id)
+        # The note itself goes last, so that an interrupted purge can be run again.
+        edit.write(Shelf.MEMORIES, self.id, None)
+        if latest:
+            edit.approve(latest, "", only=True)
+        alias = purged_alias(self.id)
+        for log in Log:
+            entries = edit.store.log(log)
+            kept = [
+                _renamed(each, self.id, alias) for each in entries if _is_kept(log, each, self.id)
+            ]
+            if kept != entries:
+                edit.batch.rewritten_logs[log] = kept
+        edit.audit("purge", alias)
+        return Outcome(self.id, "purged", edit.book.scope)
+
+
+def purged_alias(memory_id: str) -> str:
+    """What logs call a purged note. A generated id is made of the note's own words."""
+    return "purged-" + hashlib.sha256(memory_id.encode(errors="replace")).hexdigest()[:12]
+
+
+def _has_traces(book: Book, memory_id: str) -> bool:
+    history = memory_id and book.store.stamps(Shelf.HISTORY, under=memory_id)
+    logged = (
+        entry.get("id") for entry in book.store.log(Log.AUDIT) if entry.get("action") == "move-out"
+    )
+    return bool(
+        history
+        or _queued(book, memory_id)
+        or in_snapshots(book.store, memory_id)
+        or memory_id in logged
+    )
+
+
+def _queued(book: Book, memory_id: str) -> dict[tuple[Shelf, str], Proposal]:
+    """The waiting and rejected proposals that hold a note's text."""
+    found = {(Shelf.PROPOSALS, each.id): each for each in book.catalog.queue.proposals()}
+    for key in book.store.stamps(Shelf.REJECTED):
+        with suppress(Malformed):
+            found[Shelf.REJECTED, key] = loads(
+                Rejection, book.store.read(Shelf.REJECTED, key) or b""
+            ).proposal
+    return {place: each for place, each in found.items() if each.memory.id == memory_id}
+
+
+def _is_kept(log: Log, entry: LogEntry, memory_id: str) -> bool:
+    """Feedback on the note, and searches that missed, may repeat its words."""
+    return log is not Log.MISSES and not (log is Log.FEEDBACK and entry.get("id") == memory_id)
+
+
+def _renamed(entry: LogEntry, memory_id: str, alias: str) -> LogEntry:
+    def rename(key: str, value: object) -> object:
+        if isinstance(value, list):
+            return [rename("id", item) for item in value]
+        names_note = key in ("id", "successor") and isinstance(value, str)
+        return alias if names_note and split_reference(str(value))[1] == memory_id else value
+
+    return {key: rename(key, value) for key, value in entry.items()}
