@@ -68,7 +68,7 @@ def test_a_row_of_decisions_on_one_note_is_undone_in_reverse(box, person, agent)
     agent.save(NEW, id="new")
     before = state(box)
     accepted = decide(person, "accept", text=f"{NEW} Roughly.", replace="old")
-    forgotten = decide(
+    forgotten = settle(
         person._workspace, "forget", "new", seen=person.get("new").digest, reason="Wrong."
     )
     with pytest.raises(Stale, match="new has changed"):
@@ -122,7 +122,7 @@ def test_nothing_is_settled_or_moved_that_has_changed_since_it_was_seen(person, 
 
 def test_only_a_person_does_any_of_it(person, agent):
     agent.save(NEW, id="new")
-    receipt = decide(
+    receipt = settle(
         person._workspace, "forget", "old", seen=person.get("old").digest, reason="Wrong."
     )
     for attempt in (
@@ -135,7 +135,7 @@ def test_only_a_person_does_any_of_it(person, agent):
 
 
 def test_a_made_up_receipt_gets_past_no_guard(box, person):
-    receipt = decide(
+    receipt = settle(
         person._workspace, "forget", "old", seen=person.get("old").digest, reason="Wrong."
     )
     secret = ("The token is " + "ghp_" + "aB3dE6gH9j" * 3 + "K2mN5p").encode()
