@@ -94,7 +94,13 @@ def test_a_half_downloaded_model_leaves_word_search_and_a_hint(box):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda data: data[: len(data) // 2], lambda data: b"junk" * 999, lambda _: b""]
+    "damage",
+    [
+        lambda data: data[: len(data) // 2],
+        lambda data: b"junk" * 999,
+        lambda _: b"",
+        lambda data: data.replace(b"port 8042", b"port 8O42"),
+    ],
 )
 def test_damaged_caches_never_look_like_no_results(box, damage):
     """F14"""

@@ -41,6 +41,10 @@ class StorePromises:
         assert reader.read(shelf, key) is None
         assert reader.stamps(shelf) == {}
 
+    def test_only_a_vault_says_that_it_is_encrypted(self, open_store):
+        store = open_store()
+        assert store.is_encrypted is (type(store).__name__ == "VaultStore")
+
     def test_a_stamp_changes_with_its_document_alone(self, open_store):
         store = open_store()
         commit(store, {(Shelf.MEMORIES, "a"): b"one", (Shelf.MEMORIES, "b"): b"one"})

@@ -1,15 +1,12 @@
 """One store's notes, parsed and screened once, and kept in step with the store."""
 
-import json
 import threading
 import time
-from collections.abc import Collection, Iterable
-from dataclasses import fields
+from collections.abc import Collection, Iterable, Mapping
 from operator import attrgetter
 from typing import Literal
 
-from carnet._version import __version__
-from carnet.core.entry import Entry, read_entry
+from carnet.core.entry import Entry, packed, read_entry, unpacked
 from carnet.core.queue import Queue
 from carnet.domain.errors import CarnetError
 from carnet.search.index import Document, Index
@@ -17,8 +14,6 @@ from carnet.stores.protocol import Shelf, Standing, Store
 
 Status = Literal["current", "upcoming", "ended"]
 
-_CACHED = [field.name for field in fields(Entry) if not field.name.startswith("_")]
-_CACHE_VERSION = [__version__, *_CACHED]
 _SMALL_STORE = 300  # Checking this many files takes about a millisecond, so every read does.
 _SWEEP_SECONDS = 2
 _PARSED_BEFORE_CACHING = 25
@@ -71,8 +66,7 @@ class Catalog:
         """Check every file, which finds edits made in place. Readers go on meanwhile."""
         stamps = self.store.stamps(Shelf.MEMORIES)
         known = {entry.id: entry.stamp for entry in self.all()} | self._problem_stamps
-        if stamps != known:
-            self.recheck({key for key, _ in stamps.items() ^ known.items()})
+        self.recheck(_differing(stamps, known))
         with self._mutex:
             self._in_doubt = set(self.entries)  # An approval may have been withdrawn.
         if self.swept_elsewhere:
@@ -136,8 +130,8 @@ class Catalog:
             if self._index is None:
                 self._index = self.store.open_index()
             if self._unindexed is None:
-                wanted = {(entry.id, entry.digest) for entry in self.all()}
-                self._unindexed = {key for key, _ in wanted ^ set(self._index.stamps().items())}
+                wanted = {entry.id: entry.digest for entry in self.all()}
+                self._unindexed = _differing(wanted, self._index.stamps())
             if self._unindexed:
                 self._index.remove([key for key in self._unindexed if key not in self.entries])
                 present = filter(None, map(self.entries.get, self._unindexed))
@@ -156,10 +150,7 @@ class Catalog:
         if not self._uncached:
             return
         self._uncached = 0
-        rows = list(map(attrgetter(*_CACHED), self.all()))
-        # A line for each few hundred notes keeps the peak of memory low when it is read.
-        lines = [_CACHE_VERSION, *(rows[start : start + 500] for start in range(0, len(rows), 500))]
-        self.store.write_cache("catalog", b"\n".join(json.dumps(line).encode() for line in lines))
+        self.store.write_cache("catalog", packed(self.all()))
 
     def close(self) -> None:
         with self._mutex:
@@ -175,7 +166,7 @@ class Catalog:
         except CarnetError as error:
             problem = str(error)
         if entry:
-            self._add(entry)
+            self._add([entry])
         else:
             self.entries.pop(memory_id, None)
         if problem and stamp:
@@ -188,14 +179,15 @@ class Catalog:
         if self._unindexed is not None:
             self._unindexed.add(memory_id)
 
-    def _add(self, entry: Entry) -> None:
-        self.entries[entry.id] = entry
-        self._in_doubt.add(entry.id)
-        if not entry.id.islower():
-            self._capitalised.setdefault(entry.id.lower(), set()).add(entry.id)
-        if entry.supersedes and entry.supersedes != entry.id:
-            others = self._successors.get(entry.supersedes, ())
-            self._successors[entry.supersedes] = tuple({*others, entry.id})
+    def _add(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            self.entries[entry.id] = entry
+            self._in_doubt.add(entry.id)
+            if not entry.id.islower():
+                self._capitalised.setdefault(entry.id.lower(), set()).add(entry.id)
+            if entry.supersedes and entry.supersedes != entry.id:
+                others = self._successors.get(entry.supersedes, ())
+                self._successors[entry.supersedes] = tuple({*others, entry.id})
 
     def _screen_again(self, known_secrets: Collection[str]) -> None:
         self._known_secrets = known_secrets
@@ -204,20 +196,17 @@ class Catalog:
             self._read(memory_id, self.store.stamp(Shelf.MEMORIES, memory_id))
 
     def _load_cache(self) -> None:
-        try:
-            lines = iter((self.store.read_cache("catalog") or b"[]").splitlines())
-            if json.loads(next(lines)) == _CACHE_VERSION:
-                for line in lines:
-                    for row in json.loads(line):
-                        self._add(Entry(*row))
-        except (ValueError, TypeError, StopIteration):
-            self.entries.clear()
+        self._add(unpacked(self.store.read_cache("catalog") or b""))
 
 
 def document_of(entry: Entry) -> Document:
     memory = entry.peek()
     labels = " ".join(filter(None, (memory.id, *memory.tags, memory.description)))
     return Document(entry.id, entry.digest, memory.text, labels)
+
+
+def _differing(one: Mapping[str, str], other: Mapping[str, str]) -> set[str]:
+    return set() if one == other else {key for key, _ in one.items() ^ other.items()}
 
 
 def _own_status(entry: Entry, moment: float, exact: bool) -> Status:

@@ -1,8 +1,12 @@
 """What a catalog knows of one note without reading its file again."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+import marshal
+import zlib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 
+from carnet._version import __version__
 from carnet.core.screen import GuessedSecret, flags_of, screen_memory
 from carnet.domain.codec import dumps, loads
 from carnet.domain.errors import Malformed
@@ -84,3 +88,20 @@ def read_entry(memory_id: str, stamp: str, data: bytes, known_secrets: Collectio
         copy_key=copy_key(memory.text),
         encoded=dumps(memory).decode(),
     )
+
+
+_CACHED = [each.name for each in fields(Entry) if not each.name.startswith("_")]
+_CACHE_HEAD = f"{__version__} {marshal.version} {' '.join(_CACHED)}\n".encode()
+
+
+def packed(entries: Sequence[Entry]) -> bytes:
+    """Entries as a cache. Every process reads it, and JSON would take four times as long."""
+    body = marshal.dumps([list(map(attrgetter(name), entries)) for name in _CACHED])
+    return b"%b%08x%b" % (_CACHE_HEAD, zlib.crc32(body), body)
+
+
+def unpacked(cache: bytes) -> Iterable[Entry]:
+    """Nothing, if another version wrote the cache or a byte of it has changed."""
+    body = memoryview(cache)[len(_CACHE_HEAD) + 8 :]
+    is_whole = cache.startswith(b"%b%08x" % (_CACHE_HEAD, zlib.crc32(body)))
+    return map(Entry, *marshal.loads(body)) if is_whole else ()

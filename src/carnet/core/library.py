@@ -1,6 +1,7 @@
 """What is costly to load, and so is shared within a process: catalogs and the encoder."""
 
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,6 +47,18 @@ class Library:
                 except ModelUnavailable:
                     return None
             return self._encoder[1]
+
+    def preload(self, model: str) -> None:
+        """Load the encoder on another core, while the caller reads its catalogs."""
+        from carnet.search.encoder import import_libraries
+        from carnet.search.models import model_problem
+
+        if self._encoder or self._loading.locked() or model_problem(self.models, model):
+            return
+        with suppress(ImportError):
+            # Here, because imports hold the interpreter's lock. The loading itself does not.
+            import_libraries()
+            threading.Thread(target=self.encoder, args=(model,)).start()
 
     def close(self) -> None:
         for catalog in self.catalogs():

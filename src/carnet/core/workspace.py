@@ -80,6 +80,15 @@ class Workspace:
 
     def books(self, scope: str | None = None) -> list[Book]:
         """The books that a read sees, in order of precedence."""
+        return [self.book(each) for each in self._existing(scope)]
+
+    def books_to_search(self) -> list[Book]:
+        """The same, with the encoder loading meanwhile."""
+        if scopes := self._existing(None):
+            self.library.preload(self.settings.model)
+        return [self.book(each) for each in scopes]
+
+    def _existing(self, scope: str | None) -> list[str]:
         chosen = scope or self.scope
         if chosen == ALL:
             scopes = self.scopes.everywhere()
@@ -89,7 +98,7 @@ class Workspace:
             scopes = nearby or [target]
         else:
             scopes = self.scopes.nearby()
-        return [self.book(each) for each in scopes if self.scopes.open(each).exists()]
+        return [each for each in scopes if self.scopes.open(each).exists()]
 
     def may_see(self, book: Book, entry: Entry) -> bool:
         return self.actor.is_person or book.catalog.is_verified(entry)

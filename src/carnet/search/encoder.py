@@ -3,7 +3,7 @@
 import os
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from carnet.search.index import Embedding
 from carnet.search.models import ModelFiles, ModelUnavailable, find_model
@@ -27,14 +27,10 @@ class Encoder:
     """
 
     def __init__(self, files: ModelFiles) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-        from tokenizers import Tokenizer
-
+        onnxruntime, tokenizers = import_libraries()
         from carnet.search.vectors import token_size
 
-        tokenizer = Tokenizer.from_file(str(files.tokenizer))
+        tokenizer = tokenizers.Tokenizer.from_file(str(files.tokenizer))
         tokenizer.padding = tokenizer.truncation = None
         self._tokenizer = tokenizer.compile()
         del tokenizer
@@ -122,6 +118,15 @@ class Encoder:
         known = {"input_ids": row, "attention_mask": np.ones_like(row)}
         feed = {name: known.get(name, np.zeros_like(row)) for name in self._inputs}
         return np.asarray(self._session.run(None, feed)[0][0], dtype=np.float32)
+
+
+def import_libraries() -> tuple[Any, Any]:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+    import tokenizers
+
+    return onnxruntime, tokenizers
 
 
 def load_encoder(models: Path, setting: str) -> Encoder:

@@ -46,6 +46,8 @@ class Feed:
 class ServedStore:
     """Its errors and its location name neither the server's disk nor its database."""
 
+    is_encrypted = False
+
     def __init__(self, store: Store, scope: str) -> None:
         self._store = store
         self.location = f"{scope} on the server"

@@ -91,7 +91,7 @@ class Contexts(Operations):
         from carnet.search.ranking import search
 
         workspace = _agents_view(self._workspace)
-        query, books = printable(canonical(task[:MAX_QUERY])), workspace.books()
+        query, books = printable(canonical(task[:MAX_QUERY])), workspace.books_to_search()
         if not query.strip():
             raise BadInput("The `task` is empty. Say in a sentence what is to be done.")
         matches = consult(

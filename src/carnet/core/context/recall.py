@@ -60,7 +60,7 @@ def candidates(
     if len(prompt) > 2 * _ENDS:
         prompt = f"{prompt[:_ENDS]}\n{prompt[-_ENDS:]}"
     prompt = printable(canonical(prompt))
-    books, strictness = workspace.books(), workspace.settings.recall
+    books, strictness = workspace.books_to_search(), workspace.settings.recall
     synonyms = synonyms_of(books)
     judged = consult(
         workspace,

@@ -44,7 +44,7 @@ class Reading(Operations):
 
         _check_page(limit, offset)
         workspace, query = self._workspace, printable(canonical(query[:MAX_QUERY]))
-        books, wanted = workspace.books(), selector(workspace, filters)
+        books, wanted = workspace.books_to_search(), selector(workspace, filters)
         synonyms = synonyms_of(books)
         if (as_of := moment_of(filters.get("as_of"))) is not None:
             return _search_the_past(workspace, query, books, wanted, as_of, offset + limit)[offset:]

@@ -2,7 +2,8 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from carnet.domain.errors import BadInput, StoreError
@@ -35,8 +36,10 @@ class Shelves:
                 continue
             groups = [under] if under else _subfolders(folder) if shelf is Shelf.HISTORY else [""]
             for group in groups:
-                for key, stamp in _scan(folder, group, _suffix(shelf)):
-                    found[key] = found.get(key, "") + stamp
+                scanned = _scan(folder, group, _suffix(shelf))
+                in_both = {key: found[key] + scanned[key] for key in found.keys() & scanned.keys()}
+                found.update(scanned)
+                found.update(in_both)
         return found
 
     def stamp(self, shelf: Shelf, key: str) -> str | None:
@@ -122,28 +125,42 @@ def _is_linked(folder: Path) -> bool:
     )
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return [entry for entry in entries if entry.name[0] != "."]
-    except (FileNotFoundError, NotADirectoryError):
-        return []
+@contextmanager
+def _listing(folder: Path) -> Iterator[Iterable[os.DirEntry[str]]]:
+    """Through a descriptor where the system allows it: then no `stat` walks the whole path."""
+    with ExitStack() as stack:
+        try:
+            if os.scandir in os.supports_fd:
+                descriptor = os.open(folder, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
+                stack.callback(os.close, descriptor)
+                entries = stack.enter_context(os.scandir(descriptor))
+            else:
+                entries = stack.enter_context(os.scandir(folder))
+        except (FileNotFoundError, NotADirectoryError):
+            yield ()
+        else:
+            yield entries
 
 
 def _subfolders(folder: Path) -> list[str]:
-    return [entry.name for entry in _entries(folder) if entry.is_dir(follow_symlinks=False)]
+    with _listing(folder) as entries:
+        return [e.name for e in entries if e.name[0] != "." and e.is_dir(follow_symlinks=False)]
 
 
-def _scan(folder: Path, group: str, suffix: str) -> Iterator[tuple[str, str]]:
-    prefix = f"{group}/" if group else ""
-    for entry in [] if (folder / group).is_symlink() else _entries(folder / group):
-        if entry.name.endswith(suffix):
-            try:
-                status = entry.stat(follow_symlinks=False)
-            except FileNotFoundError:
-                continue
-            if stat.S_ISREG(status.st_mode):
-                yield prefix + entry.name.removesuffix(suffix), stamp_from(status)
+def _scan(folder: Path, group: str, suffix: str) -> dict[str, str]:
+    prefix, stamps = f"{group}/" if group else "", dict[str, str]()
+    if (folder / group).is_symlink():
+        return stamps
+    with _listing(folder / group) as entries:
+        for entry in entries:
+            if (name := entry.name).endswith(suffix) and name[0] != ".":
+                try:
+                    status = entry.stat(follow_symlinks=False)
+                except FileNotFoundError:
+                    continue
+                if stat.S_ISREG(status.st_mode):
+                    stamps[prefix + name.removesuffix(suffix)] = stamp_from(status)
+    return stamps
 
 
 def _precedence(data: bytes) -> tuple[bool, int]:
