@@ -1,7 +1,7 @@
 """The pairs of current notes in one store that repeat or contradict each other."""
 
 import json
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from carnet._version import __version__
 from carnet.core.entry import Entry
@@ -17,13 +17,14 @@ _CACHE = "pairs"
 _FLOOR = 0.6  # The cosine under which a pair is not looked at.
 _FEW, _NEIGHBOURS = 10, 20  # Up to so many new notes are each compared with their closest.
 
-_Verdicts = dict[tuple[str, str], str | None]  # What the guard says of two ids, the older first.
+_Relation = Literal["duplicate", "conflict"]
+_Verdicts = dict[tuple[str, str], _Relation]  # By the two ids, the older first.
 
 
 class Pair(NamedTuple):
     older: Entry
     newer: Entry
-    relation: Literal["duplicate", "conflict"]
+    relation: _Relation
 
 
 def pairs_in(workspace: Workspace, book: Book) -> list[Pair]:
@@ -32,38 +33,32 @@ def pairs_in(workspace: Workspace, book: Book) -> list[Pair]:
     current = {e.id: e for e in book.catalog.all() if book.catalog.status(e, now) == "current"}
     if len(current) < 2:
         return []
-    wordings, verdicts = _remembered(workspace, book, current)
-    if new := current.keys() - wordings:
-        few = new if wordings and len(new) <= _FEW else None
-        verdicts = _compared(workspace, book, current, verdicts, only=few)
+    compared, verdicts = _remembered(workspace, book, current)
+    if new := current.keys() - compared:
+        verdicts = _compared(workspace, book, current, verdicts, new)
     return [
-        Pair(current[older], current[newer], "conflict" if kind == "conflict" else "duplicate")
+        Pair(current[older], current[newer], kind)
         for (older, newer), kind in sorted(verdicts.items())
-        if kind in ("conflict", "duplicate")
-        and all(workspace.may_see(book, current[key]) for key in (older, newer))
+        if all(workspace.may_see(book, current[key]) for key in (older, newer))
     ]
 
 
 def _compared(
-    workspace: Workspace,
-    book: Book,
-    current: dict[str, Entry],
-    known: _Verdicts,
-    *,
-    only: set[str] | None,
+    workspace: Workspace, book: Book, current: dict[str, Entry], known: _Verdicts, new: set[str]
 ) -> _Verdicts:
+    """The known verdicts, and those on each pair that has a new note in it."""
     from carnet.search.ranking import neighbours, similar_pairs
 
     close: list[tuple[str, str, float | None]] = []
     settled = []
 
     def ask(sources: list["Source"], encoder: "Encoder | None") -> list[Match]:
-        if only is None:
+        if len(new) > _FEW or len(new) == len(current):
             close[:] = similar_pairs(sources[0], encoder, floor=_FLOOR)
         else:
             close[:] = (
                 (key, other.key, other.similarity)
-                for key in only
+                for key in new
                 for other in neighbours(
                     current[key].memory.text, sources, encoder, limit=_NEIGHBOURS
                 )
@@ -75,9 +70,11 @@ def _compared(
     consult(workspace, [book], lambda _, entry: entry.id in current, ask)
     verdicts = dict(known)
     for first, second, cosine in close:
-        older, newer = sorted((current[first], current[second]), key=_age)
-        if (older.id, newer.id) not in verdicts and (newer.id, older.id) not in verdicts:
-            verdicts[older.id, newer.id] = relation(newer.memory.text, older.memory.text, cosine)
+        if first in new or second in new:
+            older, newer = sorted((current[first], current[second]), key=_age)
+            kind = relation(newer.memory.text, older.memory.text, cosine)
+            if kind == "conflict" or kind == "duplicate":
+                verdicts[older.id, newer.id] = kind
     if settled and settled[-1]:  # While vectors are still to come, so are better answers.
         kept = {
             "method": _method(workspace),
@@ -96,7 +93,11 @@ def _remembered(
         kept = json.loads(book.store.read_cache(_CACHE) or b"")
         if kept["method"] == _method(workspace):
             same = {key for key, e in current.items() if kept["wordings"].get(key) == e.copy_key}
-            return same, {(a, b): kind for a, b, kind in kept["verdicts"] if {a, b} <= same}
+            return same, {
+                (a, b): kind
+                for a, b, kind in kept["verdicts"]
+                if {a, b} <= same and kind in get_args(_Relation)
+            }
     except (ValueError, TypeError, KeyError, AttributeError):
         pass
     return set(), {}
