@@ -50,14 +50,14 @@ class Library:
 
     def preload(self, model: str) -> None:
         """Load the encoder on another core, while the caller reads its catalogs."""
-        from carnet.search.encoder import import_libraries
+        from carnet.search.encoder import import_runtime
         from carnet.search.models import model_problem
 
         if self._encoder or self._loading.locked() or model_problem(self.models, model):
             return
         with suppress(ImportError):
             # Here, because imports hold the interpreter's lock. The loading itself does not.
-            import_libraries()
+            import_runtime()
             threading.Thread(target=self.encoder, args=(model,)).start()
 
     def close(self) -> None:

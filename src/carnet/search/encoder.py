@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from carnet.search.index import Embedding
-from carnet.search.models import ModelFiles, ModelUnavailable, find_model
+from carnet.search.models import ModelFiles, ModelUnavailable, find_model, lacking
+from carnet.search.tokenizing import load_tokenizer
 from carnet.search.words import foreign_share, telling_labels
 
 if TYPE_CHECKING:
@@ -27,15 +28,11 @@ class Encoder:
     """
 
     def __init__(self, files: ModelFiles) -> None:
-        onnxruntime, tokenizers = import_libraries()
+        onnxruntime = import_runtime()
         from carnet.search.vectors import token_size
 
-        tokenizer = tokenizers.Tokenizer.from_file(str(files.tokenizer))
-        tokenizer.padding = tokenizer.truncation = None
-        self._tokenizer = tokenizer.compile()
-        del tokenizer
-        frame = self._tokenizer.encode("").ids
-        self._opening, self._closing = frame[:-1], frame[-1:]
+        self._tokenizer = load_tokenizer(files.tokenizer)
+        self._opening, self._closing = self._tokenizer.frame[:-1], self._tokenizer.frame[-1:]
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -54,7 +51,7 @@ class Encoder:
     def encode(self, text: str, *, most_tokens: int = _MOST_TOKENS) -> "Encoded":
         """Encode a text in overlapping windows. Past `most_tokens`, its middle is left out."""
         text = text[:_MOST_CHARACTERS].encode(errors="replace").decode()
-        ids = self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+        ids = self._tokenizer.ids(text)
         if len(ids) > most_tokens:
             tail = most_tokens // 3
             ids = ids[: most_tokens - tail] + ids[-tail:]
@@ -85,8 +82,8 @@ class Encoder:
 
     @cached_property
     def _latin_only(self) -> bool:
-        size = self._tokenizer.get_vocab_size()
-        sample = self._tokenizer.decode_tokens(list(range(0, size, size // 300 + 1)))
+        size = self._tokenizer.size
+        sample = self._tokenizer.pieces(range(0, size, size // 300 + 1))
         return sum(foreign_share(piece) > 0 for piece in sample) < len(sample) / 8
 
     def _encode(self, ids: tuple[int, ...]) -> "Encoded":
@@ -100,7 +97,7 @@ class Encoder:
             states = self._run(window)
             sums.append(states.sum(axis=0))
             parts.append(states[len(self._opening) :][_OVERLAP if start else 0 : len(window)])
-        pieces = self._tokenizer.decode_tokens(list(ids))
+        pieces = self._tokenizer.pieces(ids)
         words = _words_of(pieces)
         kept = [at for at, piece in enumerate(pieces) if any(map(str.isalnum, piece))]
         tokens = np.concatenate(parts)[kept]
@@ -120,13 +117,12 @@ class Encoder:
         return np.asarray(self._session.run(None, feed)[0][0], dtype=np.float32)
 
 
-def import_libraries() -> tuple[Any, Any]:
+def import_runtime() -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
-    import tokenizers
 
-    return onnxruntime, tokenizers
+    return onnxruntime
 
 
 def load_encoder(models: Path, setting: str) -> Encoder:
@@ -139,10 +135,7 @@ def load_encoder(models: Path, setting: str) -> Encoder:
     try:
         return Encoder(files)
     except ImportError as error:
-        raise ModelUnavailable(
-            f"The encoder cannot start ({error}), so search uses words. "
-            "Run `pip install onnxruntime tokenizers`."
-        ) from None
+        raise ModelUnavailable(lacking(error.name or "onnxruntime")) from None
     except Exception as error:  # Both libraries raise bare exceptions.
         raise ModelUnavailable(
             f"{files.weights.parent} holds no sentence encoder that Carnet can run ({error}), so "

@@ -1,17 +1,18 @@
 """Where encoder models live, how they are fetched, and why one cannot be used."""
 
 import hashlib
-import importlib.util
 import json
 import os
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
 from carnet.domain.errors import CarnetError
+from carnet.search.tokenizing import needs_library
 from carnet.search.words import is_english
 from carnet.system.files import stamp_of, write_file
 
@@ -105,14 +106,27 @@ def install_model(models: Path, setting: str, progress: Progress | None = None) 
 
 def model_problem(models: Path, setting: str) -> str | None:
     """Why the model cannot be used and how to fix that; None if it can. Loads nothing."""
-    for library in ("onnxruntime", "tokenizers"):
-        if importlib.util.find_spec(library) is None:
-            return f"{library} is not installed, so search uses words. Run `pip install {library}`."
+    if not find_spec("onnxruntime"):
+        return lacking("onnxruntime")
     try:
-        find_model(models, setting)
+        files = find_model(models, setting)
     except ModelUnavailable as error:
         return str(error)
+    with suppress(OSError):
+        if not find_spec("tokenizers") and needs_library(files.tokenizer):
+            return lacking("tokenizers")
     return None
+
+
+def lacking(library: str) -> str:
+    if library == "tokenizers":
+        return (
+            "This model needs the tokenizers library, so search uses words. Install Carnet again "
+            "with that extra, as in: pipx install --force '.[multilingual]'"
+        )
+    return (
+        f"{library} is missing or cannot load, so search uses words. Run `pip install {library}`."
+    )
 
 
 def model_folder(models: Path, setting: str) -> Path:
