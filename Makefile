@@ -3,6 +3,9 @@ PYTHON ?= python3
 PLATFORMS ?= linux darwin win32
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
+# Tests start hundreds of processes, which compile what they use once and share it.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: test lint generate demo test-clients test-lowest bench
 
 test: .venv/installed
@@ -36,5 +39,5 @@ bench: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	touch $@

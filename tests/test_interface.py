@@ -25,3 +25,9 @@ def test_the_help_fits_two_screens_and_completion_knows_the_commands(box):
         "COMP_CWORD": "1",
     }
     assert box.run(env=completing).out == "plain,review\n"
+
+
+def test_a_note_has_one_shape_wherever_json_holds_it():
+    printed = [line for line in interface.interface() if line.startswith("json ")]
+    assert "json context .notes[].cites[].state" in printed
+    assert not [line for line in printed if ".citations" in line]

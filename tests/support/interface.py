@@ -7,6 +7,7 @@ import inspect
 import re
 import typing
 from dataclasses import fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,7 +21,9 @@ from carnet.core.writing.change import Change, load_every_kind
 from carnet.importers.formats import FORMATS
 from carnet.mcp.profiles import toolset
 from carnet.server.app import build_app
+from carnet.stores.remote import wire
 from carnet.system.settings import Settings
+from support.json_keys import json_lines
 from support.server import Server
 
 ROOT = Path(__file__).parents[2]
@@ -97,10 +100,13 @@ def change_lines():
         if kind.__module__.startswith("carnet."):
             yield f"change {kind.__name__}"
             yield from result_keys(kind, seen)
+    for message in vars(wire).values():
+        yield from result_keys(message, seen)
 
 
+@cache
 def interface():
-    lines = {*python_lines(), *change_lines(), *routes()}
+    lines = {*python_lines(), *json_lines(), *change_lines(), *routes()}
     lines |= {f"setting {field.name}" for field in fields(Settings)}
     lines |= {f"format {name}" for name in FORMATS}
     for name, command in commands(MODULES):

@@ -1,7 +1,7 @@
 """What the use cases return, and its one shape in JSON."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
 from typing import Any, Literal
 
@@ -118,12 +118,16 @@ class ImportReport:
 
 
 def as_json(result: object) -> Any:
-    """JSON data for any result, with every key present."""
+    """JSON data for any result, with every key present. A note has one shape at any depth."""
+    if result is None or isinstance(result, str | int | float):
+        return result
     if isinstance(result, list | tuple):
         return [as_json(item) for item in result]
     if isinstance(result, Mapping):
         return {key: as_json(item) for key, item in result.items()}
-    plain = to_plain(result, defaults=True)
+    if not is_dataclass(result):
+        return to_plain(result)
+    plain = {field.name: as_json(getattr(result, field.name)) for field in fields(result)}
     if isinstance(result, Note):
         checked = plain.pop("citations")
         unchecked: Any = [

@@ -122,7 +122,7 @@ def lacking(library: str) -> str:
     if library == "tokenizers":
         return (
             "This model needs the tokenizers library, so search uses words. Install Carnet again "
-            "with that extra, as in: pipx install --force '.[multilingual]'"
+            'with that extra, as in: pipx install --force ".[multilingual]"'
         )
     return (
         f"{library} is missing or cannot load, so search uses words. Run `pip install {library}`."

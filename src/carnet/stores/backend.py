@@ -7,8 +7,9 @@ from urllib.parse import quote, unquote
 from weakref import WeakValueDictionary
 
 from carnet.domain.errors import BadInput
+from carnet.stores.disk import explained
 from carnet.stores.folder.layout import Layout
-from carnet.stores.folder.store import FolderStore, explained
+from carnet.stores.folder.store import FolderStore
 from carnet.stores.protocol import Store
 from carnet.system.files import make_folder
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from typing import Any, NamedTuple, Protocol
 
+from carnet.domain.errors import StoreError
 from carnet.search.index import Index
 
 FORMAT = 1
@@ -120,3 +121,11 @@ class Store(Protocol):
         """This store's search index. The caller keeps it filled, and closes it."""
 
     def close(self) -> None: ...
+
+
+def require_format(found: object, location: str) -> None:
+    if str(found) != str(FORMAT):
+        raise StoreError(
+            f"{location} has format {str(found)[:20]}, and this Carnet reads format {FORMAT}. "
+            "Upgrade Carnet; nothing was changed."
+        )

@@ -4,7 +4,8 @@ import time
 from contextlib import suppress
 
 from carnet.domain.text import plural
-from carnet.stores.folder.store import FolderStore, explained
+from carnet.stores.disk import explained
+from carnet.stores.folder.store import FolderStore
 from carnet.stores.protocol import Batch, Store
 from carnet.system import files
 

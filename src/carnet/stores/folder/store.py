@@ -1,27 +1,25 @@
 """The store protocol on plain files."""
 
-import errno
-import json
-import os
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from carnet.domain.errors import BadInput, ReadOnly, StoreError
+from carnet.domain.errors import BadInput, StoreError
 from carnet.search.index import Index
+from carnet.stores.disk import explained, file_lock
 from carnet.stores.folder.approvals import Approvals
 from carnet.stores.folder.caches import INDEX_NAME, Caches
 from carnet.stores.folder.journal import Journal
 from carnet.stores.folder.layout import Layout
 from carnet.stores.folder.published import Published
 from carnet.stores.folder.shelves import Shelves
-from carnet.stores.protocol import FORMAT, Batch, Log, LogEntry, Shelf, Standing
+from carnet.stores.logs import log_line, parse_log
+from carnet.stores.protocol import FORMAT, Batch, Log, LogEntry, Shelf, Standing, require_format
 from carnet.system import files
 from carnet.system.git import tracked_files
 from carnet.system.settings import read_toml
 
-LOCK_SECONDS = 60
 _USAGE_LOG_BYTES = 4_000_000
 
 
@@ -109,10 +107,10 @@ class FolderStore:
             if self._approvals:
                 self._approvals.withdraw_others(batch.approvals)
             for log, entries in batch.rewritten_logs.items():
-                lines = b"".join(_encode(entry) + b"\n" for entry in entries)
+                lines = b"".join(log_line(entry) + b"\n" for entry in entries)
                 files.write_file(self._log_file(log), lines, mode=0o600)
             for log in dict.fromkeys(log for log, _ in batch.entries):
-                added = [_encode(entry) for target, entry in batch.entries if target is log]
+                added = [log_line(entry) for target, entry in batch.entries if target is log]
                 files.append_lines(self._log_file(log), added)
             if batch.erase:
                 self._erase_leftovers()
@@ -125,7 +123,7 @@ class FolderStore:
         path = self._log_file(log)
         with suppress(OSError):
             if self.exists():
-                files.append_lines(path, [_encode(entry)], durable=False)
+                files.append_lines(path, [log_line(entry)], durable=False)
                 if path.stat().st_size > _USAGE_LOG_BYTES:
                     newer = path.read_bytes()[-_USAGE_LOG_BYTES // 2 :].partition(b"\n")[2]
                     files.write_file(path, newer, mode=0o600, durable=False)
@@ -202,68 +200,6 @@ class FolderStore:
                     files.remove_file(path)
 
 
-def require_format(found: object, location: str) -> None:
-    if str(found) != str(FORMAT):
-        raise StoreError(
-            f"{location} has format {str(found)[:20]}, and this Carnet reads format {FORMAT}. "
-            "Upgrade Carnet; nothing was changed."
-        )
-
-
-def parse_log(data: bytes) -> list[LogEntry]:
-    lines, entries = data.splitlines(), []
-    with suppress(ValueError, RecursionError):  # At one go, a sound log takes a fifth of the time.
-        entries = json.loads(b"[%b]" % b",".join(lines))
-    if len(entries) != len(lines):
-        entries = []
-        for line in lines:
-            with suppress(ValueError, RecursionError):
-                entries.append(json.loads(line))
-    return [entry for entry in entries if isinstance(entry, dict)]
-
-
-@contextmanager
-def file_lock(path: Path, location: str) -> Iterator[None]:
-    """Hold a lock of the operating system's, which it frees when the holder dies."""
-    from filelock import FileLock, Timeout  # Late: it imports asyncio, and reads take no lock.
-
-    lock = FileLock(path)
-    with explained("write", location):
-        files.make_folder(path.parent)
-        if not os.access(path.parent, os.W_OK):
-            raise PermissionError(errno.EACCES, "The folder is read-only", str(path.parent))
-        try:
-            lock.acquire(timeout=LOCK_SECONDS, poll_interval=0.004)
-        except Timeout:
-            raise StoreError(
-                f"Another process has kept {location} locked for {LOCK_SECONDS} seconds. "
-                "Nothing was written; try again when it has finished."
-            ) from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-@contextmanager
-def explained(verb: str, location: str) -> Iterator[None]:
-    """Turn the system's errors into ones that say what to do."""
-    try:
-        yield
-    except OSError as error:
-        problem = f"Cannot {verb} {location}: {error.strerror or error}"
-        where = f" ({error.filename})" if error.filename else ""
-        if verb == "write" and error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
-            raise ReadOnly(f"{problem}{where}. Check its permissions.") from None
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        fix = "Free some disk space and try again." if full else "Check that file and its folder."
-        raise StoreError(f"{problem}{where}. {fix}") from None
-
-
 def _ensure(path: Path, content: str) -> None:
     if not path.exists():
         files.write_file(path, content.encode())
-
-
-def _encode(entry: LogEntry) -> bytes:
-    return json.dumps(entry, separators=(",", ":")).encode()

@@ -19,7 +19,8 @@ class PostgresBackend:
             from carnet.stores.postgres.schema import migrate
         except ImportError:
             raise StoreError(
-                "Carnet needs psycopg to use PostgreSQL. Run: pip install 'carnet[postgres]'"
+                "Carnet needs psycopg to use PostgreSQL. Install Carnet again with that extra, "
+                'as in: pipx install --force ".[postgres]"'
             ) from None
         address = Address(url)
         # A writer keeps its connection while it reads, so in one pool writers could take them all.

@@ -13,7 +13,7 @@ from carnet.domain.errors import BadInput, CarnetError, StoreError
 from carnet.domain.notefile import digest_of
 from carnet.domain.text import decode
 from carnet.search.index import Index
-from carnet.stores.folder.store import parse_log
+from carnet.stores.logs import parse_log
 from carnet.stores.postgres.pool import WAIT_SECONDS, Connection, Pool
 from carnet.stores.postgres.schema import ERA, STORE, Lock, hold_store, require_known
 from carnet.stores.protocol import Batch, Log, LogEntry, Shelf, Standing

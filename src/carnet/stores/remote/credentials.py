@@ -9,12 +9,11 @@ from urllib.parse import urlsplit
 
 from carnet.domain.actor import Actor
 from carnet.domain.errors import BadInput
-from carnet.stores.folder.store import explained
+from carnet.stores.disk import explained
 from carnet.stores.remote.wire import LOOPBACK, Role, token_prefix
 from carnet.system.files import read_file, remove_file, write_file
 from carnet.system.home import Home
 
-# Files with which a repository can set the variables of an agent's hooks and servers.
 _PORTS = {"http": 80, "https": 443}
 
 

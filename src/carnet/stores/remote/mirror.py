@@ -15,9 +15,10 @@ from typing import Any
 from carnet.domain.errors import StoreError
 from carnet.domain.ids import random_token
 from carnet.search.index import Index
+from carnet.stores.disk import explained
 from carnet.stores.folder.caches import Caches
 from carnet.stores.folder.layout import Layout
-from carnet.stores.folder.store import FolderStore, explained
+from carnet.stores.folder.store import FolderStore
 from carnet.stores.protocol import Batch, Log, LogEntry, Shelf, Standing
 from carnet.stores.remote.wire import AGENT_SHELVES, SHARED_LOGS, WITHHELD, Document, News, Role
 from carnet.system.files import remove_file, write_file

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from carnet.domain.codec import dumps, loads
 from carnet.domain.errors import Malformed
-from carnet.stores.folder.store import explained
+from carnet.stores.disk import explained
 from carnet.stores.remote.credentials import Credentials
 from carnet.stores.remote.link import Sender
 from carnet.stores.remote.wire import Delivery

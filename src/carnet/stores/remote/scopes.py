@@ -12,7 +12,7 @@ from typing import TypeVar
 from carnet.domain.actor import Actor
 from carnet.domain.errors import ReadOnly, StoreError
 from carnet.domain.scope import HOST, NEARBY, PROJECT
-from carnet.stores.folder.store import explained
+from carnet.stores.disk import explained
 from carnet.stores.protocol import Store
 from carnet.stores.remote.credentials import Credentials
 from carnet.stores.remote.link import Link, Sender

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from carnet.domain.errors import StoreError
-from carnet.stores.folder.store import require_format
-from carnet.stores.protocol import FORMAT
+from carnet.stores.protocol import FORMAT, require_format
 from carnet.stores.vault import tar
 from carnet.stores.vault.keys import Key
 

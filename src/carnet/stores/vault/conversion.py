@@ -16,11 +16,13 @@ from pathlib import Path
 from carnet.domain.errors import BadInput
 from carnet.domain.notefile import digest_of, revision_in
 from carnet.domain.text import decode
+from carnet.stores.disk import explained
 from carnet.stores.folder.approvals import Approvals
 from carnet.stores.folder.caches import INDEX_NAME
 from carnet.stores.folder.layout import Layout
 from carnet.stores.folder.shelves import Shelves
-from carnet.stores.folder.store import FolderStore, explained, parse_log
+from carnet.stores.folder.store import FolderStore
+from carnet.stores.logs import parse_log
 from carnet.stores.protocol import Approval, Batch, Log, LogEntry, Shelf, Standing
 from carnet.stores.vault.choice import VAULT_NAME
 from carnet.stores.vault.index import IMAGE

@@ -1,6 +1,5 @@
 """The store protocol on one encrypted file, which every commit replaces whole."""
 
-import json
 import os
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -9,8 +8,9 @@ from pathlib import Path
 
 from carnet.domain.errors import CarnetError, ReadOnly, StoreError
 from carnet.search.index import Index
+from carnet.stores.disk import explained, file_lock
 from carnet.stores.folder.layout import path_hash
-from carnet.stores.folder.store import explained, file_lock, parse_log
+from carnet.stores.logs import log_line, parse_log
 from carnet.stores.protocol import Approval, Batch, Log, LogEntry, Shelf, Standing
 from carnet.stores.vault import places
 from carnet.stores.vault.archive import Archive, Part, is_vault
@@ -291,4 +291,4 @@ def _stamps(part: Part | None) -> Mapping[str, str]:
 
 
 def _lines(entries: Iterable[LogEntry]) -> bytes:
-    return "".join(json.dumps(entry, separators=(",", ":")) + "\n" for entry in entries).encode()
+    return b"".join(log_line(entry) + b"\n" for entry in entries)
