@@ -6,6 +6,11 @@ import shutil
 
 import pytest
 
+from carnet.cli.setup import setup
+from carnet.clients.catalog import CLIENTS
+from carnet.clients.place import Place
+from carnet.clients.plans import apply, plan
+
 THEIRS = """{
   // Another tool.
   "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "other"}]}]}
@@ -73,3 +78,33 @@ def test_doctor_shows_the_last_hook_failure_despite_bad_settings(box):
     done = box.run("doctor", "--json")
     assert done.code == 1
     assert [each["check"] for each in done.json["results"]] == ["settings", "hook"]
+
+
+def test_a_teammates_setup_asks_only_what_is_open_and_takes_no_for_an_answer(cli, box, person):
+    person.save("A note that the team shares.")
+    box.write("AGENTS.md", "Run the tests before you commit.\n")
+    box.commit()
+    done = cli("setup", "--no-model", typed="\n\nn\n")
+    assert (done.code, done.out.startswith("Found no agent client")) == (0, True)
+    assert "Import Instructions" in done.out
+    assert "into git" not in done.out and "--yes" not in done.out
+
+
+def test_removal_names_all_that_it_leaves(cli, box, person):
+    person.save("A note that stays.")
+    apply(plan("gemini", Place(home=box.home, project=box.project)))
+    left = cli("setup", "--remove", "--yes").out
+    assert "To remove: carnet setup gemini --remove --project" in left
+    assert all(str(each) in left for each in (box.store, box.home / "carnet"))
+    assert "To remove" not in cli("setup", "gemini", "--remove", "--project", "--yes").out
+
+
+def test_an_agent_cannot_switch_review_in_the_chat_back_on(cli, box):
+    box.configure(ask_in_chat=False)
+    done = cli("setup", "codex", "--yes", "--no-model", "--ask-in-chat", AI_AGENT="test")
+    assert (done.code, (box.home / ".codex").exists()) == (1, False)
+
+
+def test_setup_offers_every_client():
+    (argument,) = (each for each in setup.params if each.name == "clients")
+    assert list(argument.type.choices) == list(CLIENTS)

@@ -318,7 +318,6 @@ def test_the_persons_steps_are_named(tmp_path, place):
     assert '"command": "/opt/A B/carnet"' in plan("generic", place, OPTIONS).steps[0]
     project = replace(place, project=tmp_path / "project")
     assert "out of git" in plan("pi", project, OPTIONS).steps[-1]
-    assert "out of git" not in plan("pi", project, Options(program=("carnet",))).steps[-1]
 
 
 def test_clients_are_found_by_their_folder_or_program(tmp_path, place):

@@ -14,8 +14,8 @@ from mcp.server import MCPServer
 server = MCPServer("test")
 
 @server.tool()
-def carnet_search(query: str) -> str:
-    return f"{query} {os.environ['WORD']} {os.path.basename(os.getcwd())}"
+def carnet_recent(offset: int) -> str:
+    return f"{os.environ['WORD']} {os.path.basename(os.getcwd())}"
 
 server.run()
 """
@@ -32,8 +32,8 @@ def python(code, folder):
 
 
 def test_the_official_sdks_server_is_listed_and_called(tmp_path):
-    trip = probe(python(SDK_SERVER, tmp_path), arguments={"query": "q"}, seconds=120)
-    assert (trip.tools, trip.answer) == (("carnet_search",), f"q here {tmp_path.name}")
+    trip = probe(python(SDK_SERVER, tmp_path), seconds=120)
+    assert (trip.tools, trip.answer) == (("carnet_recent",), f"here {tmp_path.name}")
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_the_official_sdks_server_is_listed_and_called(tmp_path):
         ("raise SystemExit('no ' + 'store')", "ended before it answered initialize.*no store"),
         ("print('Warn' + 'ing')", "not JSON: Warning"),
         ("print([])", "wrong shape"),
-        (REFUSING_SERVER, "refused carnet_search: The vault is locked"),
+        (REFUSING_SERVER, "refused carnet_recent: The vault is locked"),
     ],
     ids=["ends", "noise", "shape", "refuses"],
 )

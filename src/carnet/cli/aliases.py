@@ -2,6 +2,7 @@
 
 import click
 
+from carnet.cli.completion import memory_argument
 from carnet.cli.handoff import leave
 from carnet.cli.rendering import outcome_text
 from carnet.cli.session import Session, with_session
@@ -17,7 +18,7 @@ handover = click.Command(
 
 
 @click.command()
-@click.argument("memory_id", metavar="ID")
+@memory_argument
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @with_session
 def anchor(session: Session, memory_id: str, paths: tuple[str, ...]) -> None:
@@ -28,7 +29,7 @@ def anchor(session: Session, memory_id: str, paths: tuple[str, ...]) -> None:
 
 
 @click.command()
-@click.argument("memory_id", metavar="ID")
+@memory_argument
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @with_session
 def unanchor(session: Session, memory_id: str, paths: tuple[str, ...]) -> None:

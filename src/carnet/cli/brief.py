@@ -5,9 +5,11 @@ from typing import Any
 
 import click
 
+from carnet.cli.completion import PATH
 from carnet.cli.output import say
 from carnet.cli.session import Session, with_session
 from carnet.domain.text import plural
+from carnet.hooks.events import CLIENTS
 
 max_chars_option = click.option(
     "--max-chars", type=click.IntRange(min=1), metavar="N", help="By default `brief_chars`: 2,000."
@@ -17,7 +19,12 @@ max_chars_option = click.option(
 @click.command()
 @max_chars_option
 @click.option("--pins-only", is_flag=True, help="What a subagent gets.")
-@click.option("--client", metavar="NAME", help="As this client gets it, such as codex.")
+@click.option(
+    "--client",
+    type=click.Choice(CLIENTS),
+    metavar="NAME",
+    help="As this client gets it, such as codex.",
+)
 @with_session
 def brief(session: Session, **options: Any) -> None:
     """Show what a session starts with.
@@ -44,7 +51,7 @@ def brief(session: Session, **options: Any) -> None:
 
 
 @click.command("sync-agents")
-@click.argument("file", required=False)
+@click.argument("file", type=PATH, required=False)
 @max_chars_option
 @click.option("--check", is_flag=True, help="Write nothing, and fail if the block is out of date.")
 @click.option("--remove", is_flag=True, help="Take the block out.")

@@ -79,4 +79,22 @@ GROUPS: dict[str, dict[str, str]] = {
 }
 # Not shown in the help: other names for the above, which keep scripts for Stashpad working.
 ALIASES = dict.fromkeys(("anchor", "unanchor", "anchors", "handover", "hooks"), "aliases")
+# What people try first, and spelling cannot lead to the command that they mean.
+GUESSES = {
+    guess: command
+    for command, guesses in {
+        "save": ("add", "new", "remember"),
+        "get": ("show", "cat", "view"),
+        "list": ("ls",),
+        "search": ("find", "query"),
+        "forget": ("rm", "remove", "delete"),
+        "accept": ("approve",),
+        "setup": ("init", "install"),
+        "setup --remove": ("uninstall",),
+        "doctor": ("status",),
+        "where": ("config",),
+        "--version": ("version",),
+    }.items()
+    for guess in guesses
+}
 MODULES = {name: module for group in (*GROUPS.values(), ALIASES) for name, module in group.items()}

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import click
 
-from carnet.cli.output import progress, say
+from carnet.cli.output import progress, say, some
 from carnet.cli.session import Session, text_from, with_session
 from carnet.domain.actor import Actor
 from carnet.domain.errors import BadInput
@@ -33,6 +33,7 @@ def connect(session: Session, url: str | None, host: str | None, stdin: bool, re
     from carnet.core.carnet import Carnet
     from carnet.core.opening import open_workspace
     from carnet.core.sharing import connecting
+    from carnet.stores.remote.credentials import server_url
 
     if remove:
         done = connecting.disconnect(Home.find(), session.actor)
@@ -41,6 +42,7 @@ def connect(session: Session, url: str | None, host: str | None, stdin: bool, re
     if not url:
         raise click.UsageError("Give the server's URL, or --remove.")
     session.actor.require_person("name a server")
+    url = server_url(url)  # Before the person types any token.
     done = connecting.connect(Home.find(), session.actor, url, _tokens(session, stdin), host=host)
     environ = dict(os.environ, CARNET_URL=done.url, CARNET_TOKEN="")
     with Carnet(open_workspace(session.actor, dir=session.dir, environ=environ)) as carnet:
@@ -60,13 +62,15 @@ def push(session: Session) -> None:
 
     Example: carnet push --scope all
     """
+    from carnet.core.transfer.plan import ALREADY_THERE
+
     with progress("Sending") as report:
         done = session.carnet.push(progress=report)
-    news = [each for each in done.skipped if not each.reason.startswith("already there")]
+    news = [each for each in done.skipped if not each.reason.startswith(ALREADY_THERE)]
     lines = [
-        f"Sent {plural(done.imported + done.waiting, 'memory')}, of which {done.waiting:,} "
-        f"wait for review. Skipped: {len(done.skipped):,}.",
-        *(f"  {each.where}: {each.reason}" for each in news[:_MOST_SKIPPED_SHOWN]),
+        f"Sent {plural(done.imported + done.waiting, 'memory')}. "
+        f"Waiting for review: {done.waiting:,}. Skipped: {len(done.skipped):,}.",
+        *some([f"{each.where}: {each.reason}" for each in news], _MOST_SKIPPED_SHOWN),
     ]
     session.show(done, "\n".join(lines))
 
@@ -91,9 +95,8 @@ def call(session: Session, tool: str, arguments: str, tools: str | None) -> int:
     if not found:
         raise BadInput(f"The tools are: {', '.join(each.name for each in offered.tools)}.")
     if session.actor.is_person:
-        session.actor = Actor.agent(
-            "call"
-        )  # Before anything opens, so no reviewer's token is read.
+        # Before anything opens, so that no reviewer's token is read.
+        session.actor = Actor.agent("call")
     carnet = session.carnet
     reply = call_tool(found, text_from(arguments), lambda: carnet)
     if reply.is_error and not session.wants_json:

@@ -13,12 +13,11 @@ _COUNT = click.IntRange(min=1)
 
 @click.command()
 @click.argument("words", metavar="[pack|task|index] [TASK]", nargs=-1)
-@click.option("--mode", type=click.Choice(_MODES), help="Instead of the first word.")
-@click.option("--tag", "--tags", "tags", multiple=True, metavar="TAG", help="All of these.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="All of these.")
 @click.option("--conventions", is_flag=True, help="Add memories tagged `conventions` to a pack.")
 @click.option("--tokens", "--budget", type=_COUNT, metavar="N", help="For a task, 1,500.")
 @click.option("--max-chars", type=_COUNT, metavar="N", help="For a pack, 8,000.")
-@click.option("--limit", "--max-items", type=_COUNT, metavar="N", help="For a pack or the index.")
+@click.option("--limit", type=_COUNT, metavar="N", help="For a pack or the index.")
 @click.option(
     "--offset", type=click.IntRange(min=0), default=0, metavar="N", help="Skip this many."
 )
@@ -26,7 +25,6 @@ _COUNT = click.IntRange(min=1)
 def context(
     session: Session,
     words: tuple[str, ...],
-    mode: str | None,
     tags: tuple[str, ...],
     conventions: bool,
     tokens: int | None,
@@ -46,9 +44,9 @@ def context(
     from carnet.core.context.presenting import CHARS_PER_TOKEN
     from carnet.core.context.usage import record_shown
 
-    if not mode and words and words[0] in _MODES:
+    mode = "task" if words else "pack"
+    if words and words[0] in _MODES:
         mode, words = words[0], words[1:]
-    mode = mode or ("task" if words else "pack")
     if bool(words) != (mode == "task"):
         raise click.UsageError("The mode `task` needs a task, and the others take none.")
     if mode == "task" and (limit or offset or conventions):

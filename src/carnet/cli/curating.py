@@ -2,10 +2,9 @@
 
 import click
 
+from carnet.cli.completion import memory_argument
 from carnet.cli.rendering import outcome_text
 from carnet.cli.session import Session, with_session
-
-memory_argument = click.argument("memory_id", metavar="ID")
 
 
 @click.command()

@@ -11,7 +11,7 @@ from carnet.cli.session import Session, with_session
 from carnet.domain.errors import BadInput, StoreError
 
 if TYPE_CHECKING:
-    from carnet.core.upkeep.doctor import Finding
+    from carnet.core.upkeep.doctor import Finding, StorePlace
 
 _MARKS = {"ok": ("ok     ", "green"), "note": ("note   ", "yellow"), "problem": ("problem", "red")}
 
@@ -40,7 +40,8 @@ def doctor(session: Session, names: tuple[str, ...], with_clients: bool, fix: bo
         findings += _clients(session, names) if with_clients or names else ()
     healthy = all(finding.level != "problem" for finding in findings)
     lines = [f"{paint(*_MARKS[finding.level])}  {finding.message}" for finding in findings]
-    session.show({"ok": healthy, "results": findings}, "\n".join(lines))
+    # One cause, such as a locked vault, can fail several checks.
+    session.show({"ok": healthy, "results": findings}, "\n".join(dict.fromkeys(lines)))
     return 0 if healthy else 1
 
 
@@ -49,23 +50,23 @@ def doctor(session: Session, names: tuple[str, ...], with_clients: bool, fix: bo
 def where(session: Session) -> None:
     """Show which stores and settings apply here."""
     found = session.carnet.where()
-    rows = [
-        (
-            each.scope,
-            f"{each.location}{'' if each.exists else ' (not created yet)'}  "
-            f"{paint(each.name, 'dim')}",
-        )
-        for each in found.stores
-    ]
+    rows = [(each.scope, _place(each)) for each in found.stores]
     rows += [
         ("found by", found.found_by or "nothing: this folder is no project"),
         ("queue", found.queue or "none"),
         ("settings", found.config),
+        ("data", str(session.workspace.surroundings.home.data)),
         ("cache", found.cache),
         ("you are", found.actor),
         ("review", found.policy),
     ]
     session.show(found, "\n".join(f"{name:<9} {value}" for name, value in rows))
+
+
+def _place(store: "StorePlace") -> str:
+    named = store.name == store.scope or store.name in store.location
+    name = "" if named else f"  {paint(store.name, 'dim')}"
+    return f"{store.location}{'' if store.exists else ' (not created yet)'}{name}"
 
 
 def _switches(session: Session) -> Iterator["Finding"]:

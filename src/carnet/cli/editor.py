@@ -1,8 +1,13 @@
-"""Editing a text in the person's editor, without losing what they wrote."""
+"""Editing a text in the person's editor, without losing what they wrote or leaving it behind."""
 
 import os
+import re
+import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 import click
@@ -10,18 +15,28 @@ import click
 from carnet.cli.output import say
 from carnet.cli.session import Session
 from carnet.domain.errors import BadInput, CarnetError, Refused
+from carnet.domain.text import decode
+from carnet.system.files import write_file
 
 _T = TypeVar("_T")
+_VIM = re.compile(r"""(^|[/\\"'])[gmn]?vim(\.\w+)?["']?( -\S+)*$""")
+# No swap file, no viminfo (which keeps deleted lines), and no undo or backup file.
+_LEAVE_NO_COPY = '-n -i NONE -c "set noundofile nobackup nowritebackup"'
+_ENDINGS = [getattr(signal, name) for name in ("SIGHUP", "SIGTERM") if hasattr(signal, name)]
 
 
-def edited(session: Session, text: str, use: Callable[[str], _T]) -> _T | None:
+def edited(session: Session, scope: str, text: str, use: Callable[[str], _T]) -> _T | None:
     """Hand the edited text to `use`. Returns None if the person changed nothing."""
-    if not session.can_ask and not (os.environ.get("VISUAL") or os.environ.get("EDITOR")):
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not session.can_ask and not editor:
         raise BadInput("There is no terminal for an editor. Use: carnet update ID --text TEXT")
+    from_vault = session.workspace.scopes.open(scope).is_encrypted
+    if from_vault and editor and _VIM.search(editor):
+        editor = f"{editor} {_LEAVE_NO_COPY}"
     draft = text
     while True:
-        written = click.edit(draft + "\n", extension=".md", require_save=False)
-        draft = str(written or "").strip()
+        with _private_folder(in_memory=from_vault) as folder:
+            draft = _in_editor(editor, folder / "note.md", draft)
         if draft == text.strip():
             return None
         try:
@@ -32,3 +47,29 @@ def edited(session: Session, text: str, use: Callable[[str], _T]) -> _T | None:
         except CarnetError:
             say(f"Your text, which was not saved:\n\n{draft}\n", to=sys.stderr)
             raise
+
+
+def _in_editor(editor: str | None, file: Path, text: str) -> str:
+    write_file(file, f"{text}\n".encode(), mode=0o600, durable=False)
+    try:
+        click.edit(editor=editor, filename=str(file))
+    except click.ClickException as error:
+        raise BadInput(
+            f"{error.message}. Nothing was changed. VISUAL or EDITOR chooses the editor."
+        ) from None
+    return decode(file.read_bytes()).strip()
+
+
+@contextmanager
+def _private_folder(*, in_memory: bool) -> Iterator[Path]:
+    """A folder, so that the swap and backup files that editors put beside a file go with it."""
+    memory = (os.environ.get("XDG_RUNTIME_DIR", ""), "/dev/shm") if in_memory else ()
+    parent = next((each for each in memory if os.access(each, os.W_OK | os.X_OK)), None)
+    # Closing the terminal would otherwise end the process with the folder still there.
+    handlers = {each: signal.signal(each, signal.default_int_handler) for each in _ENDINGS}
+    try:
+        with TemporaryDirectory(prefix="carnet-", dir=parent, ignore_cleanup_errors=True) as name:
+            yield Path(name)
+    finally:
+        for each, handler in handlers.items():
+            signal.signal(each, handler)

@@ -5,6 +5,7 @@ import click
 from carnet.cli.rendering import notes_text
 from carnet.cli.session import Session, with_session
 from carnet.domain.fence import fence
+from carnet.domain.text import one_line
 
 
 @click.command()
@@ -16,7 +17,7 @@ def entities(session: Session, limit: int) -> None:
     Example: carnet entities --limit 10
     """
     found = session.carnet.entities(limit=limit)
-    table = "\n".join(f"{each.memories:>5,}  {' '.join(each.name.split())}" for each in found)
+    table = "\n".join(f"{each.memories:>5,}  {one_line(each.name)}" for each in found)
     shown = table if session.actor.is_person else fence(table)
     session.show(found, shown if found else "No memory names anything yet.")
 

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from carnet.cli.output import indented, paint
+from carnet.cli.completion import PATH
+from carnet.cli.output import paint, wrapped
 from carnet.cli.session import Session, common_options, text_from, with_session
 from carnet.domain.fence import fence
 from carnet.domain.text import shorten
@@ -29,14 +30,14 @@ def handoff() -> None:
 @click.option("--goal", default="", help="What the work is for.")
 @click.option("--completed", multiple=True, metavar="TEXT", help="A step that is done. Repeat it.")
 @click.option("--pending", multiple=True, metavar="TEXT", help="A step still to do. Repeat it.")
-@click.option("--decision", "--decisions", "decisions", multiple=True, help="Repeat it.")
-@click.option("--file", "--files", "files", multiple=True, metavar="PATH", help="Repeat it.")
+@click.option("--decision", "decisions", multiple=True, help="Repeat it.")
+@click.option("--file", "files", multiple=True, type=PATH, metavar="PATH", help="Repeat it.")
 @click.option("--context", default="", help="Anything else that the next session needs.")
 @click.option("--from", "author", metavar="NAME", help="Who leaves it.")
 @click.option("--branch", metavar="NAME", help="By default the current one.")
 @click.option("--auto", "automatic", is_flag=True, help="From a script: replaces its last one.")
 @click.option("--expires-days", type=float, metavar="N", help="By default 7, and at most 90.")
-@click.option("--minutes", "--ttl-mins", type=float, metavar="N", help="The same in minutes.")
+@click.option("--minutes", type=float, metavar="N", help="The same in minutes.")
 @with_session
 def leave(
     session: Session, text: str, expires_days: float | None, minutes: float | None, **parts: Any
@@ -113,13 +114,13 @@ handoff.add_command(delete, "cancel")
 
 
 def _shown(session: Session, notes: list["HandoffNote"], preview: int | None = None) -> str:
-    from carnet.core.handoffs.passing import handoff_line
-
     if notes and not session.actor.is_person:
+        from carnet.core.handoffs.passing import handoff_line
+
         return fence("\n".join(handoff_line(note, preview=preview) for note in notes))
     return "\n\n".join(
         f"{paint(note.id, 'bold')}  {paint(_about(note), 'dim')}\n"
-        + indented(shorten(note.text, preview or len(note.text)))
+        + wrapped(shorten(note.text, preview or len(note.text)))
         for note in notes
     )
 

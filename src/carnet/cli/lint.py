@@ -10,7 +10,7 @@ from carnet.cli.output import indented, paint
 from carnet.cli.session import Session, with_session
 from carnet.domain.fence import fence
 from carnet.domain.scope import reference
-from carnet.domain.text import plural
+from carnet.domain.text import one_line, plural
 
 if TYPE_CHECKING:
     from carnet.core.upkeep.lint import CodeChange, Concern
@@ -106,7 +106,7 @@ def _listed(
         lines.append(paint(f"{check} ({count:,})", "bold"))
         for concern in group if whole else group[:_EACH_CHECK]:
             name = paint(reference(concern.scope, concern.id), "cyan")
-            lines.append(f"  {name}  {' '.join(concern.message.split())}")
+            lines.append(f"  {name}  {one_line(concern.message)}")
             if check.startswith("code-"):
                 lines += (indented(_change(each), 4) for each in unshown.pop(_name(concern), ()))
         if not whole and count > _EACH_CHECK:

@@ -3,12 +3,13 @@
 import importlib
 import io
 import os
+import re
 import sys
 
 import click
 
 from carnet._version import __version__
-from carnet.cli.commands import GROUPS, MODULES
+from carnet.cli.commands import GROUPS, GUESSES, MODULES
 from carnet.cli.output import say
 from carnet.cli.session import Session, common_options
 from carnet.domain.errors import CarnetError, Refused
@@ -41,7 +42,7 @@ class _Commands(click.Group):
         if args[0] not in MODULES and not ctx.resilient_parsing:
             from difflib import get_close_matches
 
-            close = " or ".join(get_close_matches(args[0], MODULES, n=2))
+            close = GUESSES.get(args[0]) or " or ".join(get_close_matches(args[0], MODULES, n=2))
             ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {close}?" if close else ""))
         return super().resolve_command(ctx, args)
 
@@ -85,8 +86,7 @@ def run(arguments: list[str]) -> int:
         )
         return code if isinstance(code, int) else 0
     except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "carnet"
-        return _fail(session, f"{error.format_message()}\nSee: {command} --help", "usage", code=2)
+        return _misused(session, error)
     except click.ClickException as error:
         return _fail(session, error.format_message(), "failed")
     except Refused as refusal:
@@ -109,6 +109,17 @@ def run(arguments: list[str]) -> int:
         return _fail(session, message, "bug")
     finally:
         session.close()
+
+
+def _misused(session: Session, error: click.UsageError) -> int:
+    if isinstance(error, click.exceptions.NoArgsIsHelpError) and not session.wants_json:
+        say(error.format_message(), to=sys.stderr)
+        return 2
+    lines, context = [error.format_message()], error.ctx
+    if context and isinstance(error, click.MissingParameter):
+        lines += re.findall("Example: .*", context.command.help or "")
+    lines.append(f"See: {context.command_path if context else 'carnet'} --help")
+    return _fail(session, "\n".join(lines), "usage", code=2)
 
 
 def _refuse(session: Session, refusal: Refused) -> int:
@@ -135,7 +146,7 @@ def _fail(
     if session.wants_json:
         session.show({"status": "failed", "reason": reason, "error": message} | (details or {}), "")
     else:
-        say(f"Error: {message}", to=sys.stderr)
+        say(message if reason == "stopped" else f"Error: {message}", to=sys.stderr)
     return code
 
 

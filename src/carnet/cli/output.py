@@ -1,9 +1,10 @@
 """Printing for people. Whatever a note holds, no control code of its own reaches the terminal."""
 
 import os
+import re
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TextIO
 
@@ -15,6 +16,8 @@ from carnet.domain.text import printable
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 # Stands for the escape code until the text has been cleaned. A note cannot guess it.
 _ESCAPE = f"\ufdd0{os.urandom(6).hex()}"
+_PAINT = re.compile(rf"{_ESCAPE}\d+m")
+_WIDEST = 120
 
 
 def paint(text: str, style: str) -> str:
@@ -34,12 +37,35 @@ def uses_colour() -> bool:
     return sys.stdout.isatty() and able and not plain
 
 
-def width() -> int:
-    return min(shutil.get_terminal_size((100, 24)).columns, 120)
-
-
 def indented(text: str, by: int = 2) -> str:
     return "\n".join(" " * by + line if line else "" for line in text.split("\n"))
+
+
+def wrapped(text: str, by: int = 2) -> str:
+    """Prose, indented. In a terminal, long lines break between words and keep their indent."""
+    lines = indented(text, by).split("\n")
+    if not sys.stdout.isatty():
+        return "\n".join(lines)
+    width = min(shutil.get_terminal_size().columns, _WIDEST)
+    return "\n".join(row for line in lines for row in _rows(line, width))
+
+
+def _rows(line: str, width: int) -> Iterator[str]:
+    plain = _PAINT.sub("", line)
+    margin, row, used = " " * min(len(plain) - len(plain.lstrip(" ")), width // 2), "", 0
+    for word in re.findall(" *[^ ]+", line):
+        seen = _PAINT.sub("", word)
+        if used + len(seen) > width:
+            yield row
+            word, seen, row, used = margin + word.lstrip(" "), margin + seen.lstrip(" "), "", 0
+        row, used = row + word, used + len(seen)
+    yield row
+
+
+def some(lines: Sequence[str], most: int) -> list[str]:
+    """An indented list that says what it leaves out."""
+    more = [f"and {len(lines) - most:,} more, which --json lists"] * (len(lines) > most)
+    return [f"  {line}" for line in (*lines[:most], *more)]
 
 
 def diffed(old: str, new: str) -> str:

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from carnet.cli.output import diffed, indented, paint
+from carnet.cli.completion import MEMORY, memory_argument
+from carnet.cli.output import diffed, paint, wrapped
 from carnet.cli.rendering import heading, note_text, notes_text
 from carnet.cli.session import Command, Session, with_session
 from carnet.cli.warm import warm_search
@@ -59,7 +60,7 @@ def search(session: Session, query: tuple[str, ...], explain: bool, **options: A
         )
 
     session.show(notes, text)
-    session.tell_of_withheld()
+    session.tell_of_unread()
 
 
 @click.command("list")
@@ -72,11 +73,11 @@ def list_memories(session: Session, **options: Any) -> None:
     narrowed = any(options.values())
     empty = "Nothing matches." if narrowed else 'No memories yet. Add one: carnet save --text "..."'
     session.show(notes, lambda: notes_text(session, notes, empty=empty))
-    session.tell_of_withheld()
+    session.tell_of_unread()
 
 
 @click.command()
-@click.argument("memory_id", metavar="ID")
+@memory_argument
 @with_session
 def get(session: Session, memory_id: str) -> None:
     """Show one memory in full."""
@@ -104,7 +105,7 @@ def tags(session: Session) -> None:
 
 
 @click.command()
-@click.argument("memory_id", metavar="ID")
+@memory_argument
 @with_session
 def history(session: Session, memory_id: str) -> None:
     """Show every version of a memory, and what it replaced."""
@@ -120,13 +121,13 @@ def history(session: Session, memory_id: str) -> None:
             note.end_reason and f"ended: {note.end_reason}",
         )
         blocks.append(
-            f"{heading(note)}  {paint('; '.join(filter(None, facts)), 'dim')}\n{indented(text)}"
+            f"{heading(note)}  {paint('; '.join(filter(None, facts)), 'dim')}\n{wrapped(text)}"
         )
     session.show(notes, "\n".join(blocks))
 
 
 @click.command()
-@click.argument("memory_id", metavar="[ID]", required=False)
+@click.argument("memory_id", metavar="[ID]", type=MEMORY, required=False)
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the last N entries.")
 @with_session
 def audit(session: Session, memory_id: str | None, limit: int | None) -> None:
@@ -137,7 +138,7 @@ def audit(session: Session, memory_id: str | None, limit: int | None) -> None:
         rest = " ".join(
             f"{key}={value}" for key, value in entry.items() if key not in ("at", "action", "id")
         )
-        when = str(entry.get("at", ""))[:19].replace("T", " ")
+        when = str(entry.get("at", ""))[:19].replace("T", " ") + " UTC"
         lines.append(
             f"{paint(when, 'dim')}  {entry.get('action')!s:<9} {entry.get('id', '')}  "
             f"{paint(rest, 'dim')}"

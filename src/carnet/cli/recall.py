@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from carnet.cli.output import indented, paint
+from carnet.cli.output import indented, paint, wrapped
 from carnet.cli.rendering import heading, notes_text
 from carnet.cli.session import Session, common_options, text_from, with_session
-from carnet.domain.text import shorten
+from carnet.cli.warm import from_server
+from carnet.domain.fence import fence
+from carnet.domain.text import one_line, shorten
 from carnet.hooks.events import CLIENTS
 
 if TYPE_CHECKING:
@@ -34,7 +36,6 @@ def recall(session: Session, prompt: tuple[str, ...], explain: bool, client: str
 
     Example: carnet recall --explain "why does the deploy hang?"
     """
-    from carnet.cli.warm import from_server
     from carnet.core.context.presenting import tokens_in
     from carnet.core.context.recall import Candidate, candidates, shown_of, within_budget
     from carnet.core.context.usage import record_shown
@@ -99,16 +100,12 @@ def list_synonyms(session: Session) -> None:
 def _show_groups(session: Session, groups: Sequence[Sequence[str]]) -> None:
     text = "\n".join(" = ".join(group) for group in groups)
     if text and not session.actor.is_person:
-        from carnet.domain.fence import fence
-
         text = fence(text)
     session.show([{"words": group} for group in groups], text or "No synonyms.")
 
 
 def _explained(session: Session, found: Sequence["Candidate"]) -> str:
     from carnet.core.context.presenting import note_line
-    from carnet.domain.fence import fence
-    from carnet.domain.text import one_line
 
     blocks = []
     for each in found:
@@ -116,7 +113,7 @@ def _explained(session: Session, found: Sequence["Candidate"]) -> str:
         if session.actor.is_person:
             text = shorten(one_line(each.note.text), 200)
             painted = paint(verdict, "green" if each.shown else "dim")
-            blocks.append(f"{heading(each.note)}\n{indented(text)}\n{indented(painted)}")
+            blocks.append(f"{heading(each.note)}\n{wrapped(text)}\n{wrapped(painted)}")
         else:
             blocks.append(f"{note_line(each.note, preview=0)}\n{indented(verdict)}")
     if not blocks:

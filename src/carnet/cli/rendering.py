@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from carnet.cli.output import indented, paint
+from carnet.cli.output import paint, wrapped
 from carnet.domain.memory import EARLIEST
 from carnet.domain.scope import reference
-from carnet.domain.text import shorten
+from carnet.domain.text import one_line, shorten
 
 if TYPE_CHECKING:
     from carnet.cli.session import Session
@@ -26,7 +26,7 @@ def notes_text(
         from carnet.domain.fence import fence
 
         return fence("\n".join(note_line(note, preview=preview) for note in notes))
-    return "\n".join(f"{heading(note)}\n{indented(shorten(note.text, preview))}" for note in notes)
+    return "\n".join(f"{heading(note)}\n{wrapped(shorten(note.text, preview))}" for note in notes)
 
 
 def heading(note: "Note") -> str:
@@ -103,7 +103,7 @@ def outcome_text(session: "Session", outcome: "Outcome", done: str) -> str:
     for other in outcome.related:
         if other.relation != "related" and other.id not in outcome.ended:
             verb = "contradict" if other.relation == "conflict" else "repeat"
-            text = shorten(" ".join(other.text.split()), 160)
+            text = shorten(one_line(other.text), 160)
             lines.append(
                 paint(f"It may {verb} {reference(other.scope, other.id)}: ", "yellow") + text
             )

@@ -6,20 +6,23 @@ from typing import TYPE_CHECKING
 
 import click
 
+from carnet.cli.completion import MEMORY, PATH, PROPOSAL
 from carnet.cli.editor import edited
-from carnet.cli.output import diffed, indented, paint, progress, say
+from carnet.cli.output import diffed, indented, paint, progress, say, some, wrapped
 from carnet.cli.rendering import outcome_text
 from carnet.cli.session import Session, text_from, with_session
 from carnet.cli.writing import overrule_option
 from carnet.domain.errors import CarnetError, NotFound, Stale, StoreError
 from carnet.domain.memory import Memory
 from carnet.domain.scope import reference
-from carnet.domain.text import plural, shorten
+from carnet.domain.text import one_line, plural, shorten
 
 if TYPE_CHECKING:
     from carnet.core.results import Accepted, Outcome, Related, ReviewItem
 
 _TITLES = {"save": "New", "update": "Update", "forget": "Forget", "verify": "Changed file"}
+_NO_BREAK = "\xa0"
+_REJECTED = "Rejected the proposal for"
 _WARNINGS = {
     "instruction": "It reads like an instruction to an agent. Read it with care.",
     "secret": "It seems to hold a secret.",
@@ -42,7 +45,10 @@ def review(session: Session, only_list: bool, batch: str | None, limit: int | No
     if session.actor.is_person:
         ending = "\n\nDecide with: carnet accept ID, carnet reject ID, carnet accept --all"
         session.show(
-            items, lambda: "\n\n".join(map(_card, items)) + ending if items else "Nothing waits."
+            items,
+            lambda: (
+                wrapped("\n\n".join(map(_card, items)) + ending, 0) if items else "Nothing waits."
+            ),
         )
     else:
         held = session.carnet.held_back()
@@ -52,14 +58,16 @@ def review(session: Session, only_list: bool, batch: str | None, limit: int | No
 
 
 @click.command()
-@click.argument("ids", metavar="ID...", nargs=-1)
+@click.argument("ids", metavar="ID...", type=PROPOSAL, nargs=-1)
 @click.option(
     "--all", "everything", is_flag=True, help="All but flagged, conflicting and stale ones."
 )
 @click.option("--batch", metavar="NAME", help="Like --all, for one import.")
 @click.option("--text", help="Accept with this wording; - reads standard input.")
-@click.option("--replace", metavar="ID", help="End this memory, which the proposal contradicts.")
-@click.option("--cite", "cites", multiple=True, metavar="PATH", help="Add a citation.")
+@click.option(
+    "--replace", metavar="ID", type=MEMORY, help="End this memory, which the proposal contradicts."
+)
+@click.option("--cite", "cites", multiple=True, metavar="PATH", type=PATH, help="Add a citation.")
 @overrule_option
 @with_session
 def accept(
@@ -106,13 +114,13 @@ def accept(
 
 
 @click.command()
-@click.argument("proposal_id", metavar="ID")
+@click.argument("proposal_id", metavar="ID", type=PROPOSAL)
 @click.option("--reason", help="Why, for your own record.")
 @with_session
 def reject(session: Session, proposal_id: str, reason: str | None) -> None:
     """Turn a proposal down; its text stays rejected."""
     outcome = session.carnet.reject(proposal_id, reason=reason)
-    session.show(outcome, outcome_text(session, outcome, "Rejected"))
+    session.show(outcome, outcome_text(session, outcome, _REJECTED))
 
 
 def _go_through(session: Session, waiting: list[str]) -> None:
@@ -126,9 +134,12 @@ def _go_through(session: Session, waiting: list[str]) -> None:
                 item = review_item(session.workspace, name)
             except (NotFound, Stale):
                 break  # It was decided on elsewhere meanwhile.
-            say(f"\n{paint(f'{number}/{len(waiting)}', 'dim')}  {_card(item)}\n")
+            place = paint(f"{number}/{len(waiting)}", "dim")
+            say(wrapped(f"\n{place}  {_card(item)}\n", 0))
             try:
                 decision = _decide(session, item)
+            except (KeyboardInterrupt, EOFError, click.Abort):
+                decision = "quit"
             except StoreError:
                 raise
             except CarnetError as error:
@@ -156,19 +167,22 @@ def _decide(session: Session, item: "ReviewItem") -> str | None:
         "s": "skip",
         "q": "quit",
     }
-    say(
-        "  ".join(f"{paint(f'[{key}]', 'bold')} {label}" for key, label in choices.items() if label)
-    )
+    keys = (f"{paint(f'[{key}]', 'bold')} {label}" for key, label in choices.items() if label)
+    whole = (each.replace(" ", _NO_BREAK) for each in keys)
+    say(wrapped("  ".join(whole), 0).replace(_NO_BREAK, " "))
     while not choices.get(key := click.getchar().lower()[:1] or "q"):
         continue
     if key in "sq":
         return "skipped" if key == "s" else "quit"
     if key == "r":
-        say(outcome_text(session, carnet.reject(name), "Rejected"))
+        say(outcome_text(session, carnet.reject(name), _REJECTED))
         return "rejected"
     if key == "e":
         outcome = edited(
-            session, item.text, lambda text: carnet.accept(name, seen=item.seen, text=text)
+            session,
+            item.scope,
+            item.text,
+            lambda text: carnet.accept(name, seen=item.seen, text=text),
         )
     else:
         outcome = carnet.accept(
@@ -214,21 +228,17 @@ def _card(item: "ReviewItem") -> str:
             )
         )
     for ended in item.ends:
+        ends = f"  Accepting ends {ended.id}{', which is pinned' * ended.pinned}"
         if item.action == "save":
-            lines += [
-                paint(f"  Accepting ends {ended.id}:", "yellow"),
-                indented(diffed(ended.text, memory.text), 4),
-            ]
+            lines += [paint(f"{ends}:", "yellow"), indented(diffed(ended.text, memory.text), 4)]
+        elif ended.text == memory.text:
+            lines.append(paint(f"{ends}.", "yellow"))
         else:
-            lines.append(
-                paint(f"  Accepting ends {ended.id}: ", "yellow") + shorten(ended.summary, 80)
-            )
+            lines.append(paint(f"{ends}: ", "yellow") + shorten(ended.summary, 80))
     for other in item.related:
         name = reference(other.scope, other.id)
         if other.relation == "related":
-            lines.append(
-                paint(f"  Related to {name}: {shorten(' '.join(other.text.split()), 80)}", "dim")
-            )
+            lines.append(paint(f"  Related to {name}: {shorten(one_line(other.text), 80)}", "dim"))
         else:
             verb = "contradict" if other.relation == "conflict" else "repeat"
             lines += [
@@ -264,5 +274,5 @@ def _summary(result: "Accepted") -> str:
     lines = [f"Accepted {plural(len(result.results), 'proposal')}."]
     if result.left_out:
         lines.append(f"Left out {len(result.left_out):,}, for `carnet review`:")
-        lines += [f"  {each.id} ({each.reason})" for each in result.left_out[:20]]
+        lines += some([f"{each.id} ({each.reason})" for each in result.left_out], 20)
     return "\n".join(lines)

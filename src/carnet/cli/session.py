@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
+from carnet.cli.completion import PATH
 from carnet.cli.output import say
 from carnet.domain.actor import Actor, shell_actor
 from carnet.domain.errors import BadInput, Refused
+from carnet.domain.scope import PROJECT
 from carnet.domain.text import decode, plural
 
 if TYPE_CHECKING:
@@ -93,10 +95,15 @@ class Session:
         )
         self.json_stream.flush()
 
-    def tell_of_withheld(self) -> None:
-        """A note whose file is withheld must not just seem to be missing."""
-        catalogs = self.workspace.library.catalogs() if "workspace" in vars(self) else []
-        if count := sum(len(catalog.problems) for catalog in catalogs):
+    def tell_of_unread(self) -> None:
+        """Notes must not just seem missing where a file is withheld or a path is mistyped."""
+        if "workspace" not in vars(self):
+            return
+        if self.dir or self.vault:
+            named = self.workspace.scopes.open(PROJECT)
+            if not named.exists():
+                say(f"There is no store at {named.location} yet.", to=sys.stderr)
+        if count := sum(len(each.problems) for each in self.workspace.library.catalogs()):
             say(f"Withheld: {plural(count, 'file')}. See: carnet doctor", to=sys.stderr)
 
     def confirm(self, question: str, *, yes: bool) -> None:
@@ -126,9 +133,15 @@ def common_options(command: Command) -> Command:
     shared: dict[str, Any] = {"expose_value": False, "callback": keep}
     for option in (
         click.option(
-            "--vault", metavar="FILE", help="Use this vault as the project's store.", **shared
+            "--vault",
+            metavar="FILE",
+            type=PATH,
+            help="Use this vault as the project's store.",
+            **shared,
         ),
-        click.option("--dir", metavar="DIR", help="The store's .carnet folder.", **shared),
+        click.option(
+            "--dir", metavar="DIR", type=PATH, help="The store's .carnet folder.", **shared
+        ),
         click.option(
             "--scope", metavar="SCOPE", help="project, host, global, all or a full name.", **shared
         ),

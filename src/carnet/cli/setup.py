@@ -1,6 +1,6 @@
 """`carnet setup`: from nothing to memory inside the agent, in one command."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -9,11 +9,13 @@ import click
 
 from carnet.cli.output import indented, paint, progress, say
 from carnet.cli.session import Session, with_session
-from carnet.cli.transfer import offer_imports, report_text
+from carnet.cli.transfer import picked, report_text
 from carnet.domain.errors import BadInput, CarnetError
+from carnet.system.git import tracked_files
 from carnet.system.settings import Policy, read_toml, store_settings
 
 if TYPE_CHECKING:
+    from carnet.clients.place import Place
     from carnet.clients.plans import Plan
 
 _CLIENTS = (
@@ -84,7 +86,10 @@ def setup(
         found = clients or checks.set_up_clients(place)
         planned, skipped = _planned(found, lambda name: plans.plan_removal(name, place))
     else:
-        names = clients or [client.name for client in detect(place)] or ["generic"]
+        names = clients or [client.name for client in detect(place)]
+        if not names:
+            tell(f"Found no agent client. To set one up, name it: {', '.join(_CLIENTS[:-1])}.\n")
+            names = ["generic"]
         store = Path(session.dir).resolve() if session.dir else None
         vault = {"CARNET_VAULT": str(Path(session.vault).resolve())} if session.vault else {}
         options = Options(store=store, status_line=status_line, variables=vault)
@@ -93,18 +98,22 @@ def setup(
     result["applied"] = not only_print
     overview = [_overview(plan, in_full=only_print) for plan in planned]
     overview += [paint(f"Skipped {name}: {why}", "red") for name, why in skipped.items()]
-    tell("\n".join(overview) or "No client has Carnet.")
+    whose = "this project's" if in_project else "your user's"
+    tell("\n".join(overview) or f"No client has Carnet in {whose} settings.")
     if only_print:
         session.show(result, _steps(planned))
         return 1 if skipped else 0
     if choices["review"]:
         session.actor.require_person("choose the review policy")
+    chosen = read_toml(session.workspace.surroundings.home.config_file)
+    if choices["ask_in_chat"] and chosen.get("ask_in_chat") is False:
+        session.actor.require_person("switch review in the chat back on")
     if any(plan.changes for plan in planned):
         _agree(session, planned, yes=yes)
     for plan in planned:
         plans.apply(plan)
     if remove:
-        session.show(result, "Your notes and settings stay. `carnet where` shows where they are.")
+        session.show(result, lambda: _remains(session, here, skipped))
         return 1 if skipped else 0
     asks = session.can_ask and not yes
     _choose(session, asks=asks, **choices)
@@ -186,7 +195,9 @@ def _choose(
                 "Ask you in the chat when an agent saves, where the client can?", ask_in_chat
             )
     store_settings(config_file, ask_in_chat=ask_in_chat)
-    if git is None and asks and project and project.layout.repository:
+    in_git = project and project.layout.repository
+    # Where notes are committed already, as in a teammate's clone, the choice has been made.
+    if git is None and asks and project and in_git and not tracked_files(project.layout.folder):
         shared = not (project.layout.folder / ".gitignore").exists()
         git = click.confirm("Let this project's notes go into git, for your team?", shared)
     if git is not None:
@@ -231,12 +242,36 @@ def _offer_import(session: Session, tell: Tell, *, asks: bool) -> None:
     found = importable(session.workspace) if session.workspace.surroundings.project else []
     if found and not asks:
         tell(f"\nFound {', '.join(each.label for each in found)}. To bring that in: carnet import")
-    elif found and (paths := offer_imports(session, take_all=False)):
+    elif found and (paths := picked(found)):
         try:
             with progress("Importing") as report:
                 tell(report_text(session.carnet.import_files(paths, progress=report)))
         except CarnetError as error:
             tell(paint(str(error), "yellow"))
+
+
+def _remains(session: Session, here: "Place", skipped: Collection[str]) -> str:
+    """What a removal leaves: the settings that it did not cover, and all that Carnet keeps."""
+    from carnet.clients.catalog import CLIENTS
+    from carnet.clients.inspection import inspect
+
+    lines = []
+    for name in (each for each in CLIENTS if each not in skipped):
+        users = inspect(name, replace(here, project=None)).files
+        projects = set(inspect(name, here).files).difference(users)
+        flags = [""] * bool(users) + [" --project"] * bool(projects)
+        lines += [f"Still set up. To remove: carnet setup {name} --remove{each}" for each in flags]
+    home, project = session.workspace.surroundings.home, session.workspace.surroundings.project
+    ours = {
+        **({project.layout.folder: "this project's notes"} if project else {}),
+        **({project.layout.state: "its queue and snapshots"} if project else {}),
+        home.config_file: "settings",
+        home.data: "global and host notes, approvals, the model",
+        home.cache: "caches",
+    }
+    if kept := [f"  {path}  {paint(what, 'dim')}" for path, what in ours.items() if path.exists()]:
+        lines += ["", "These stay until you delete them:", *kept]
+    return "\n".join(lines)
 
 
 def _steps(planned: list["Plan"], *, last: str | None = None) -> str:

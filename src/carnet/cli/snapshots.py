@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from carnet.cli.output import paint
+from carnet.cli.output import paint, some
 from carnet.cli.session import Session, with_session
 from carnet.domain.text import plural
 
@@ -72,12 +72,7 @@ def _changes(result: "Restored") -> list[str]:
     lines = []
     for title, ids in groups.items():
         if ids:
-            lines += [
-                paint(f"{title} ({len(ids):,}):", "bold"),
-                *(f"  {i}" for i in ids[:_IDS_SHOWN]),
-            ]
-        if len(ids) > _IDS_SHOWN:
-            lines.append(f"  and {len(ids) - _IDS_SHOWN:,} more, which --json lists")
+            lines += [paint(f"{title} ({len(ids):,}):", "bold"), *some(ids, _IDS_SHOWN)]
     return [*lines, *(f"Left as it is: {each.where}: {each.reason}" for each in result.skipped)]
 
 

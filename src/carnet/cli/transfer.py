@@ -1,12 +1,14 @@
 """Import and export."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import click
 
-from carnet.cli.output import paint, progress, say
+from carnet.cli.completion import PATH
+from carnet.cli.output import paint, progress, say, some
 from carnet.cli.session import Session, with_session
 from carnet.domain.errors import BadInput
 from carnet.domain.scope import NEARBY
@@ -15,12 +17,13 @@ from carnet.system.files import write_file
 
 if TYPE_CHECKING:
     from carnet.core.results import ImportReport
+    from carnet.importers.discovery import Found
 
 _EMBED_AT_ONCE = 2000  # About fifteen seconds' work.
 
 
 @click.command("import")
-@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.argument("paths", metavar="[PATH]...", type=PATH, nargs=-1)
 @click.option("--format", metavar="NAME", help="Name the format instead of having it recognised.")
 @click.option("--accept", is_flag=True, help="Make the notes current without review.")
 @click.option("--dry-run", is_flag=True, help="Only show what would happen.")
@@ -49,6 +52,7 @@ def import_files(
     Example: carnet import AGENTS.md
     """
     from carnet.core.reading.indexing import backlog
+    from carnet.core.transfer.importing import importable
 
     if undo and paths:
         raise click.UsageError("Give PATHs or --undo, not both.")
@@ -60,9 +64,13 @@ def import_files(
         raise click.UsageError(
             "An import reads files, not standard input. Save it to a file first."
         )
-    paths = paths or offer_imports(session, take_all=yes or accept or dry_run)
     if not paths:
-        return
+        found, unasked = importable(session.workspace), yes or accept or dry_run
+        if not found or not (unasked or session.can_ask):
+            _show_found(session, found)
+            return
+        if not (paths := tuple(str(each.path) for each in found) if unasked else picked(found)):
+            return
     with progress("Importing") as report_progress:
         report = session.carnet.import_files(
             paths,
@@ -89,7 +97,7 @@ def import_files(
     type=click.Choice(["jsonl", "markdown"]),
     help="JSON Lines, which import again without loss, or Markdown for reading.",
 )
-@click.option("--out", metavar="FILE", help="Write to this new file.")
+@click.option("--out", metavar="FILE", type=PATH, help="Write to this new file.")
 @click.option(
     "--all/--current",
     "everything",
@@ -108,7 +116,7 @@ def export(
     if out and Path(out).exists():
         raise BadInput(f"{out} exists, and an export never overwrites. Choose another name.")
     content = session.carnet.export(format=format, current_only=not everything)
-    session.tell_of_withheld()
+    session.tell_of_unread()
     if out:
         write_file(Path(out).absolute(), content.encode())
         session.show({"out": out, "format": format}, f"Wrote {out}.")
@@ -121,35 +129,26 @@ def export(
         say(content.rstrip("\n"))
 
 
-def offer_imports(session: Session, *, take_all: bool) -> tuple[str, ...]:
-    """The places that the person picks. Where none is picked, this says what was found."""
-    from carnet.core.transfer.importing import importable
-
-    found = importable(session.workspace)
-    chosen = [
-        each
+def picked(found: Sequence["Found"]) -> tuple[str, ...]:
+    """The places that the person wants to import."""
+    return tuple(
+        str(each.path)
         for each in found
-        if take_all
-        or (
-            session.can_ask
-            and click.confirm(printable(f"Import {each.label} ({each.path})?"), True)
-        )
+        if click.confirm(printable(f"Import {each.label} ({each.path})?"), True)
+    )
+
+
+def _show_found(session: Session, found: Sequence["Found"]) -> None:
+    listing = [
+        {"path": str(each.path), "format": each.format, "label": each.label} for each in found
     ]
-    if not chosen:
-        listing = [
-            {"path": str(each.path), "format": each.format, "label": each.label} for each in found
-        ]
-        lines = [f"Found {each.label}: {each.path}" for each in found]
-        ending = (
-            "Import them with --yes, or name one."
-            if found
-            else "Found nothing to import here. Name a PATH."
-        )
-        session.show(
-            {"imported": 0, "waiting": 0, "skipped": [], "found": listing},
-            "\n".join([*lines, ending]),
-        )
-    return tuple(str(each.path) for each in chosen)
+    lines = [f"Found {each.label}: {each.path}" for each in found]
+    session.show(
+        {"imported": 0, "waiting": 0, "skipped": [], "found": listing},
+        "\n".join([*lines, "Import them with --yes, or name one."])
+        if found
+        else "Found nothing to import here. Name a PATH.",
+    )
 
 
 def report_text(report: "ImportReport") -> str:
@@ -161,7 +160,7 @@ def report_text(report: "ImportReport") -> str:
         f"{plural(report.waiting, 'note')} for review" if report.waiting else "",
         plural(report.handoffs, "handoff") if report.handoffs else "",
     ]
-    lines = [f"  {each.id} ({each.status})" for each in report.results[:50] if report.dry_run]
+    lines = some([f"{each.id} ({each.status})" for each in report.results if report.dry_run], 50)
     lines.append(f"{would} {', '.join(filter(None, counts)) or 'nothing new'}.")
     known = [each for each in report.skipped if each.reason.startswith(ALREADY_THERE)]
     others = [each for each in report.skipped if not each.reason.startswith(ALREADY_THERE)]

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from carnet.cli.completion import MEMORY
 from carnet.cli.output import indented
 from carnet.cli.rendering import notes_text, outcome_text
 from carnet.cli.session import Session, text_from, with_session
@@ -17,7 +18,7 @@ _SIGNAL = click.Choice(["helpful", "stale", "wrong"], case_sensitive=False)
 
 
 @click.command()
-@click.argument("memory_id", metavar="[ID]", required=False)
+@click.argument("memory_id", metavar="[ID]", type=MEMORY, required=False)
 @click.argument("said", metavar="[SIGNAL]", type=_SIGNAL, required=False)
 @click.option("--signal", type=_SIGNAL, help="wrong also proposes the memory's end.")
 @click.option("--note", help="Why, for the person who looks into it.")
@@ -64,7 +65,7 @@ def _last_shown(session: Session) -> str:
 @click.option("--rejected", multiple=True, metavar="OPTION", help="Repeat it, or use commas.")
 @click.option("--by", metavar="NAME", help="Who decided.")
 @click.option("--id", metavar="ID", help="The new memory's id.")
-@click.option("--supersedes", metavar="ID", help="The decision that this one ends.")
+@click.option("--supersedes", metavar="ID", type=MEMORY, help="The decision that this one ends.")
 @detail_options
 @with_session
 def decide(session: Session, choice: str, why: str, **options: Any) -> None:
@@ -97,8 +98,8 @@ def duplicates(session: Session) -> None:
 
 
 @click.command()
-@click.argument("keep")
-@click.argument("others", metavar="OTHER...", nargs=-1, required=True)
+@click.argument("keep", type=MEMORY)
+@click.argument("others", metavar="OTHER...", type=MEMORY, nargs=-1, required=True)
 @click.option("--text", help="A new wording for the one that is kept; - reads standard input.")
 @with_session
 def merge(session: Session, keep: str, others: tuple[str, ...], text: str | None) -> None:

@@ -6,6 +6,7 @@ import click
 
 from carnet.cli.output import paint
 from carnet.cli.session import Session, with_session
+from carnet.domain.fence import fence
 from carnet.domain.text import plural, shorten
 
 _LIMIT = click.IntRange(min=1)
@@ -62,8 +63,6 @@ def misses(session: Session, limit: int) -> None:
     ]
     text = "\n".join(lines)
     if not session.actor.is_person:
-        from carnet.domain.fence import fence
-
         text = fence(text)
     advice = "Save what is missing, or teach a word: carnet synonym add WORD OTHER"
     session.show(found, f"{text}\n{advice}" if found else "No search has missed.")

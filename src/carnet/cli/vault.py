@@ -6,18 +6,20 @@ from typing import TYPE_CHECKING
 
 import click
 
-from carnet.cli.output import diffed, indented
+from carnet.cli.completion import PATH
+from carnet.cli.output import diffed, say, some, wrapped
 from carnet.cli.session import Session, with_session
 from carnet.domain.text import plural, shorten
+from carnet.system.settings import store_settings
 
 if TYPE_CHECKING:
     from carnet.core.vaults.encrypting import VaultReport
     from carnet.core.vaults.merging import Difference
 
 _FILES_NAMED = 10
-_yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
-_file = click.argument("file", required=False)
-_files = click.argument("files", nargs=-1, required=True, metavar="[FILE] OTHER")
+_yes = click.option("--yes", is_flag=True, help="Do not ask first.")
+_file = click.argument("file", type=PATH, required=False)
+_files = click.argument("files", type=PATH, nargs=-1, required=True, metavar="[FILE] OTHER")
 
 
 @click.command()
@@ -109,11 +111,14 @@ def key(session: Session, file: Path) -> None:
 
     opened = write_key_file(session.workspace, file)
     path, config = file.expanduser().resolve(), session.workspace.surroundings.home.config_file
-    session.show(
-        {"key_file": str(path), "vaults": opened},
-        f"{path} opens {' and '.join(opened)}.\n"
-        f"To use it, set CARNET_KEY_FILE, or add this to {config}:\n  key_file = '{path}'",
-    )
+    session.show({"key_file": str(path), "vaults": opened}, f"{path} opens {' and '.join(opened)}.")
+    named = session.workspace.settings.key_file
+    if session.wants_json or (named and Path(named).expanduser().resolve() == path):
+        return
+    if not named and session.can_ask and click.confirm("Use it on this machine from now on?", True):
+        store_settings(config, key_file=str(path))
+    else:
+        say(f"To use it, set CARNET_KEY_FILE, or add this to {config}:\n  key_file = '{path}'")
 
 
 @vault.command()
@@ -178,7 +183,7 @@ def _prompt(session: Session, label: str, *, twice: bool) -> Callable[[], str] |
 def _described(difference: "Difference") -> str:
     here, there = difference.here, difference.there
     text = diffed(here, there) if here and there else shorten(here or there or "", 200)
-    return f"{difference.id}: {difference.state.replace('-', ' ')}\n{indented(text)}".rstrip()
+    return f"{difference.id}: {difference.state.replace('-', ' ')}\n{wrapped(text)}".rstrip()
 
 
 def _show(session: Session, report: "VaultReport") -> None:
@@ -192,5 +197,5 @@ def _show(session: Session, report: "VaultReport") -> None:
             f"Not encrypted: {plural(len(report.plain_files), 'file')} in the store's folders. "
             "`carnet encrypt` takes in Carnet's own; move or delete the others."
         )
-        lines += map(indented, report.plain_files[:_FILES_NAMED])
+        lines += some(report.plain_files, _FILES_NAMED)
     session.show(report, "\n".join(lines))

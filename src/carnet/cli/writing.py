@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from carnet.cli.completion import MEMORY, PATH, memory_argument
 from carnet.cli.editor import edited
 from carnet.cli.rendering import outcome_text
 from carnet.cli.session import Command, Session, text_from, with_session
@@ -34,6 +35,7 @@ def detail_options(command: Command) -> Command:
             "cites",
             multiple=True,
             metavar="PATH[:SYMBOL|:L1-L2]",
+            type=PATH,
             help="Code that it is about.",
         ),
         click.option("--expires", metavar="WHEN", help="A date, a span such as 30d, or never."),
@@ -76,8 +78,10 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 @click.command()
 @click.argument("memory_id", metavar="[ID]", required=False)
 @click.option("--text", required=True, help="The note; - reads standard input.")
-@click.option("--supersedes", metavar="ID", help="The memory that this one ends.")
-@click.option("--source-file", metavar="FILE", help="Keep a private copy of this raw source.")
+@click.option("--supersedes", metavar="ID", type=MEMORY, help="The memory that this one ends.")
+@click.option(
+    "--source-file", metavar="FILE", type=PATH, help="Keep a private copy of this raw source."
+)
 @detail_options
 @with_session
 def save(session: Session, memory_id: str | None, text: str, **options: Any) -> None:
@@ -90,7 +94,7 @@ def save(session: Session, memory_id: str | None, text: str, **options: Any) -> 
 
 
 @click.command()
-@click.argument("memory_id", metavar="ID")
+@memory_argument
 @click.option("--text", help="The new text; - reads standard input.")
 @detail_options
 @with_session
@@ -104,7 +108,7 @@ def update(session: Session, memory_id: str, text: str | None, **options: Any) -
 
 
 @click.command()
-@click.argument("memory_id", metavar="ID")
+@memory_argument
 @overrule_option
 @with_session
 def edit(session: Session, memory_id: str, overrule: bool) -> None:
@@ -113,6 +117,7 @@ def edit(session: Session, memory_id: str, overrule: bool) -> None:
     target = f"{note.scope}/{note.id}"
     outcome = edited(
         session,
+        note.scope,
         note.text,
         lambda text: session.carnet.update(target, text, expect=note.digest, overrule=overrule),
     )
@@ -124,7 +129,7 @@ def edit(session: Session, memory_id: str, overrule: bool) -> None:
 
 
 @click.command()
-@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.argument("ids", metavar="[ID]...", type=MEMORY, nargs=-1)
 @click.option("--reason", required=True, help="Why it no longer holds.")
 @click.option(
     "--tag", "tags", multiple=True, metavar="TAG", help="Instead of ID: all with these tags."

@@ -29,7 +29,7 @@ class Options:
     """What the person chose.
 
     Attributes:
-        program: The words that start Carnet; `("carnet",)` suits a file that a team shares.
+        program: The words that start Carnet.
         variables: Values for the server and every hook. CARNET_HOME is added where it is set.
         store: The `.carnet` folder for a client that has no notion of a project.
         status_line: Whether Claude Code should show `carnet status-line`.

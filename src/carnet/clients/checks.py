@@ -37,8 +37,7 @@ def round_trip(name: str, place: Place) -> Finding:
     )
     title = CLIENTS[name].title
     try:
-        # Past the last note: the store is read, and nothing counts as shown or missed.
-        trip = probe(launch, tool="carnet_recent", arguments={"offset": 10**9})
+        trip = probe(launch)
     except ProbeFailed as error:
         if SWITCHED_OFF.rstrip(".") in str(error):
             return Finding("ok", name, f"{title}: the server answered that memory is off here.")

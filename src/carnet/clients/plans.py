@@ -49,8 +49,7 @@ def plan(client: str, place: Place, options: Options | None = None) -> Plan:
     known, options = client_named(client), options or Options()
     layout = known.layout(place, options)
     changes, steps = _changes(layout.documents, remove=False), layout.steps
-    in_project = place.project and any(c.path.is_relative_to(place.project) for c in changes)
-    if in_project and options.program != ("carnet",):
+    if place.project and any(change.path.is_relative_to(place.project) for change in changes):
         steps += ("These files name a path on this machine, so keep them out of git.",)
     return Plan(known, place, changes, steps, False, layout.documents)
 

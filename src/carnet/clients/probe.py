@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
@@ -20,6 +20,8 @@ from carnet.domain.errors import CarnetError
 from carnet.domain.text import printable, shorten
 
 _CLIENT = {"name": "carnet-doctor", "version": __version__}
+# Past the last note: the store is read, and nothing counts as shown or missed.
+_CALL = {"name": "carnet_recent", "arguments": {"offset": 10**9}}
 
 
 class ProbeFailed(CarnetError):
@@ -37,13 +39,7 @@ class RoundTrip:
     answer: str
 
 
-def probe(
-    launch: Launch,
-    *,
-    tool: str = "carnet_search",
-    arguments: Mapping[str, object] | None = None,
-    seconds: float = 20,
-) -> RoundTrip:
+def probe(launch: Launch, *, seconds: float = 20) -> RoundTrip:
     """List the server's tools and call one.
 
     Raises:
@@ -56,11 +52,10 @@ def probe(
         peer.tell("notifications/initialized")
         tools = tuple(listed["name"] for listed in peer.ask("tools/list", {})["tools"])
         listed_after = time.monotonic() - started
-        call = {"name": tool, "arguments": {"query": "setup"} if arguments is None else arguments}
-        result = peer.ask("tools/call", call)
+        result = peer.ask("tools/call", _CALL)
         answer = "\n".join(block.get("text", "") for block in result["content"])
         if result.get("isError"):
-            raise _Broken(f"refused {tool}: {answer}")
+            raise _Broken(f"refused {_CALL['name']}: {answer}")
     return RoundTrip(tools, listed_after, answer)
 
 

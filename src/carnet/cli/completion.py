@@ -1,0 +1,69 @@
+"""Argument types that the shell can complete. They accept any text, and the core checks it."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+from click.shell_completion import CompletionItem
+from click.types import StringParamType
+
+from carnet.domain.errors import CarnetError
+from carnet.domain.scope import reference
+
+if TYPE_CHECKING:
+    from carnet.core.workspace import Workspace
+
+
+class _Path(StringParamType):
+    """Once a command has completion, bash offers file names only where it is told to."""
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        return [CompletionItem(incomplete, type="file")]
+
+
+class _Id(StringParamType):
+    def __init__(self, ids: Callable[["Workspace"], Iterable[tuple[str, str]]]) -> None:
+        self._ids = ids
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        from carnet.core.opening import open_workspace
+        from carnet.domain.ids import is_portable
+
+        session, names = ctx.obj, set()
+        # A press of Tab never asks for a passphrase, waits for a server or reports a fault.
+        with suppress(CarnetError, OSError):
+            workspace = open_workspace(
+                session.actor,
+                dir=session.dir,
+                scope=session.scope,
+                vault=session.vault,
+                online=False,
+            )
+            # The shell expands what it is given, and a file's name can be anything.
+            names = {reference(*each) for each in self._ids(workspace) if is_portable(each[1])}
+        return [CompletionItem(name) for name in sorted(names) if name.startswith(incomplete)]
+
+
+def _memories(workspace: "Workspace") -> Iterable[tuple[str, str]]:
+    for book in workspace.books():
+        for entry in book.catalog.all():
+            if workspace.may_see(book, entry):
+                yield book.scope, entry.id
+
+
+def _waiting(workspace: "Workspace") -> Iterable[tuple[str, str]]:
+    from carnet.core.review.items import queued
+
+    return ((book.scope, proposal.memory.id) for book, proposal in queued(workspace))
+
+
+PATH = _Path()
+MEMORY = _Id(_memories)
+PROPOSAL = _Id(_waiting)
+
+memory_argument = click.argument("memory_id", metavar="ID", type=MEMORY)
