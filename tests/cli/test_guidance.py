@@ -26,7 +26,7 @@ def test_a_group_alone_shows_its_help(cli, box):
     assert box.run("--json", "handoff").json["reason"] == "usage"
 
 
-def test_a_missing_option_comes_with_an_example(cli):
+def test_wrong_usage_comes_with_an_example(cli):
     assert "Example: carnet save use-postgres" in cli("save", "We use tabs.").err
 
 
@@ -91,3 +91,14 @@ def test_review_warns_of_ending_a_pin_and_ctrl_c_quits_it(cli, person, agent, mo
     assert "Accepting ends rule, which is pinned.\n" in done.out
     assert (done.code, done.out.splitlines()[-1]) == (0, "Still waiting: 1.")
     assert cli("reject", "rule").out == "Rejected the proposal for rule.\n"
+
+
+def test_an_unknown_import_has_nothing_to_review(cli, agent):
+    agent.save("This waits, and belongs to no import.")
+    assert cli("review", "--batch", "typo", typed="").out == "Nothing of the import typo waits.\n"
+
+
+def test_ending_several_counts_them(cli, person):
+    for name in ("one", "two"):
+        person.save(f"Note number {name}.", id=name)
+    assert cli("forget", "one", "two", "--reason", "Done.").out == "Ended 2 memories: one, two.\n"

@@ -116,7 +116,7 @@ def _misused(session: Session, error: click.UsageError) -> int:
         say(error.format_message(), to=sys.stderr)
         return 2
     lines, context = [error.format_message()], error.ctx
-    if context and isinstance(error, click.MissingParameter):
+    if context and not isinstance(context.command, click.Group):
         lines += re.findall("Example: .*", context.command.help or "")
     lines.append(f"See: {context.command_path if context else 'carnet'} --help")
     return _fail(session, "\n".join(lines), "usage", code=2)

@@ -87,6 +87,10 @@ def outcome_text(session: "Session", outcome: "Outcome", done: str) -> str:
         from carnet.core.context.presenting import outcome_for_agent
 
         return outcome_for_agent(outcome)
+    others = [each for each in outcome.ended if each != outcome.id]
+    if others and outcome.id in outcome.ended:  # Ended together, so none is the cause.
+        name = f"{len(outcome.ended):,} memories: {shorten(', '.join(outcome.ended), 300)}"
+        others = []
     lines = [
         f"{name} waits for review: carnet review"
         if outcome.status == "waiting"
@@ -94,7 +98,7 @@ def outcome_text(session: "Session", outcome: "Outcome", done: str) -> str:
     ]
     if outcome.status == "upcoming":
         lines.append("It is not current until its start date.")
-    if others := [each for each in outcome.ended if each != outcome.id]:
+    if others:
         lines.append(f"This ended {shorten(', '.join(others), 300)}.")
     if outcome.flags:
         lines.append(

@@ -38,17 +38,17 @@ def review(session: Session, only_list: bool, batch: str | None, limit: int | No
     """Go through what waits for you, one key each."""
     from carnet.core.review.items import waiting_ids
 
-    if session.can_ask and not only_list:
-        _go_through(session, waiting_ids(session.workspace, batch)[:limit])
+    asks = session.can_ask and not only_list
+    if asks and (waiting := waiting_ids(session.workspace, batch)[:limit]):
+        _go_through(session, waiting)
         return
     items = session.carnet.review(batch=batch, limit=limit)
     if session.actor.is_person:
-        ending = "\n\nDecide with: carnet accept ID, carnet reject ID, carnet accept --all"
+        ending = "Decide with: carnet accept ID, carnet reject ID, carnet accept --all"
+        nothing = f"Nothing of the import {batch} waits." if batch else "Nothing waits."
         session.show(
             items,
-            lambda: (
-                wrapped("\n\n".join(map(_card, items)) + ending, 0) if items else "Nothing waits."
-            ),
+            lambda: wrapped("\n\n".join([*map(_card, items), ending]), 0) if items else nothing,
         )
     else:
         held = session.carnet.held_back()

@@ -14,21 +14,22 @@ from carnet.domain.errors import BadInput
 from carnet.domain.scope import reference
 from carnet.domain.text import plural, shorten
 
-_SIGNAL = click.Choice(["helpful", "stale", "wrong"], case_sensitive=False)
-
 
 @click.command()
 @click.argument("memory_id", metavar="[ID]", type=MEMORY, required=False)
-@click.argument("said", metavar="[SIGNAL]", type=_SIGNAL, required=False)
-@click.option("--signal", type=_SIGNAL, help="wrong also proposes the memory's end.")
+@click.option(
+    "--signal",
+    type=click.Choice(["helpful", "stale", "wrong"], case_sensitive=False),
+    required=True,
+    help="wrong also proposes the memory's end.",
+)
 @click.option("--note", help="Why, for the person who looks into it.")
 @click.option("--last", is_flag=True, help="Instead of ID: the memory last shown to an agent.")
 @with_session
 def feedback(
     session: Session,
     memory_id: str | None,
-    said: str | None,
-    signal: str | None,
+    signal: str,
     note: str | None,
     last: bool,
 ) -> None:
@@ -38,9 +39,8 @@ def feedback(
     """
     from carnet.core.upkeep.feedback import feedback_for_agent
 
-    if bool(memory_id) == last or bool(said) == bool(signal):
-        raise click.UsageError("Give ID or --last, and one --signal.")
-    signal = said or signal or ""
+    if bool(memory_id) == last:
+        raise click.UsageError("Give ID or --last.")
     outcome = session.carnet.feedback(memory_id or _last_shown(session), signal, note=note)
     lines = [f"Marked {reference(outcome.scope, outcome.id)} {signal}.", outcome.notice]
     if outcome.status == "waiting":
