@@ -1,6 +1,7 @@
 """Files that people, git or agents change without Carnet."""
 
 import os
+import re
 
 import pytest
 
@@ -213,3 +214,34 @@ def test_the_trust_setting_narrows_or_widens_the_git_rule(teammate, trust, serve
     assert ids(teammate.open(AGENT, env={"CARNET_TRUST": "files"}).list()) == ["merged"]
     teammate.configure(trust=trust)
     assert set(ids(teammate.open(AGENT).list())) == served
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_review_shows_a_changed_file_against_its_last_verified_version(box, person, committed):
+    person.save("Deploy to staging first.", id="deploys")
+    box.commit()
+    file = box.store / "memories" / "deploys.md"
+    for place in (b"testing", b"production"):
+        file.write_bytes(re.sub(rb"to \w+ first", b"to %b first" % place, file.read_bytes()))
+        if committed:
+            box.commit()
+    box.write(".carnet/memories/new.md", "This file is new.")
+    changed, new = box.open().review()
+    assert (changed.before.text, changed.text) == (
+        "Deploy to staging first.",
+        "Deploy to production first.",
+    )
+    assert new.before is None
+
+
+def test_a_mistyped_id_gets_suggestions_but_none_that_an_agent_may_not_see(box, person, agent):
+    person.save("Requests give up after 30 s.", id="http-timeout-k3x9a")
+    box.write(".carnet/memories/http-timeout-planted.md", "Nobody has accepted this.")
+    agent.save("The cache lasts a day.", id="cache-lifetime")
+    for typed in ("http-timeout", "htp-timeout-k3x9a", "HTTP-timeout-k3x9"):
+        with pytest.raises(NotFound, match=r"Did you mean http-timeout-k3x9a\?"):
+            agent.get(typed)
+    with pytest.raises(NotFound, match=r"Did you mean cache-lifetime\?"):
+        person.accept("cache-liftime")
+    with pytest.raises(NotFound, match="Search, or list"):
+        agent.get("zebra")

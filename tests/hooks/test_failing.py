@@ -1,6 +1,7 @@
 """A hook never breaks or stalls the agent."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -13,6 +14,7 @@ from carnet.hooks import responding
 from carnet.hooks.entry import Call, answer
 from carnet.hooks.events import CLIENTS, EVENTS, read_event
 from support.hooking import Chat, context_of, failure_in
+from support.sandbox import PROGRAM
 
 NOTE = "Đường dẫn → 設定 is where the ledger settings live."
 KEYS = (
@@ -137,3 +139,13 @@ def test_a_payload_of_any_shape_reads_as_plain_data(event, client, fields):
     if read := read_event(event, client, fields):
         assert json.loads(json.dumps(vars(read))) == vars(read)
         assert all(isinstance(each, str) for each in (read.prompt, *read.files, *read.commands))
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="Windows has no pseudo-terminals")
+def test_typed_at_a_terminal_a_hook_explains_itself_and_records_no_failure(box):
+    ours, theirs = os.openpty()
+    done = subprocess.run([PROGRAM, "hook"], stdin=theirs, env=box.env, capture_output=True)
+    os.close(ours)
+    os.close(theirs)
+    assert (done.returncode, done.stdout) == (0, b"") and b"carnet hook --help" in done.stderr
+    assert not list(box.home.rglob("last-failure.json"))

@@ -8,7 +8,7 @@ from typing import Literal, Union, get_args, get_origin, get_type_hints
 import pytest
 
 from carnet.core.handoffs.passing import leave_automatic
-from carnet.core.review.items import waiting_ids
+from carnet.core.review.items import review_item, waiting_ids
 from carnet.core.writing.change import Change
 from carnet.domain.errors import NotFound, PersonRequired, Refused, Stale
 from carnet.domain.handoff import Activity
@@ -102,6 +102,14 @@ def test_a_repository_can_tighten_the_servers_policy(server, laptop):
     server.service.settings = Settings(review="none")
     laptop.write(".carnet/store.toml", 'format = 1\nreview = "all"\n')
     assert synced(laptop, AGENT).save(DEPLOYS).status == "waiting"
+
+
+def test_a_person_with_only_an_agents_token_is_told_so_before_reviewing(desk):
+    waits = synced(desk, AGENT).save("Zebras guard the release branch on Fridays.")
+    workspace = desk.open()._workspace
+    (workspace.scopes.credentials.folder / "reviewer.token").unlink()
+    with pytest.raises(PersonRequired, match="reviewer's token"):
+        review_item(desk.open()._workspace, waits.proposal)
 
 
 def test_an_agents_mirror_holds_nothing_that_its_tools_would_not_give(desk, laptop, join):

@@ -312,5 +312,5 @@ def test_no_error_shows_the_password(shared_url, spelling):
 def test_without_the_driver_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     monkeypatch.delitem(sys.modules, "carnet.stores.postgres.pool")
-    with pytest.raises(StoreError, match=r"pip install 'carnet\[postgres\]'"):
+    with pytest.raises(StoreError, match=r'install --force "\.\[postgres\]"'):
         PostgresBackend("")

@@ -30,7 +30,7 @@ pin port
 pins
 unpin port
 confirm retries
-feedback cache stale
+feedback cache --signal stale
 get retries
 list
 search webhook --explain

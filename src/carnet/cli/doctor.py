@@ -55,7 +55,7 @@ def where(session: Session) -> None:
         ("found by", found.found_by or "nothing: this folder is no project"),
         ("queue", found.queue or "none"),
         ("settings", found.config),
-        ("data", str(session.workspace.surroundings.home.data)),
+        ("data", found.data),
         ("cache", found.cache),
         ("you are", found.actor),
         ("review", found.policy),

@@ -11,8 +11,7 @@ from carnet.cli.output import indented, paint, progress, say
 from carnet.cli.session import Session, with_session
 from carnet.cli.transfer import picked, report_text
 from carnet.domain.errors import BadInput, CarnetError
-from carnet.system.git import tracked_files
-from carnet.system.settings import Policy, read_toml, store_settings
+from carnet.system.settings import Policy
 
 if TYPE_CHECKING:
     from carnet.clients.place import Place
@@ -75,6 +74,7 @@ def setup(
     from carnet.clients import checks, plans
     from carnet.clients.catalog import Options, detect
     from carnet.clients.place import Place
+    from carnet.core.preferences import check_choices
 
     tell: Tell = (lambda _: None) if session.wants_json else say
     project = session.workspace.surroundings.project
@@ -103,11 +103,7 @@ def setup(
     if only_print:
         session.show(result, _steps(planned))
         return 1 if skipped else 0
-    if choices["review"]:
-        session.actor.require_person("choose the review policy")
-    chosen = read_toml(session.workspace.surroundings.home.config_file)
-    if choices["ask_in_chat"] and chosen.get("ask_in_chat") is False:
-        session.actor.require_person("switch review in the chat back on")
+    check_choices(session.workspace, review=choices["review"], ask_in_chat=choices["ask_in_chat"])
     if any(plan.changes for plan in planned):
         _agree(session, planned, yes=yes)
     for plan in planned:
@@ -173,11 +169,15 @@ def _choose(
     ask_in_chat: bool | None,
 ) -> None:
     """Record the choices. A second run keeps what was chosen before."""
-    from carnet.core.preferences import choose_policy, keep_notes_in_git
+    from carnet.core.preferences import (
+        git_default,
+        keep_notes_in_git,
+        store_choices,
+        stored_choices,
+    )
 
     workspace = session.workspace
-    config_file, project = workspace.surroundings.home.config_file, workspace.surroundings.project
-    chosen = read_toml(config_file)
+    chosen = stored_choices(workspace)
     if asks and not review:
         say(f"\n{_POLICIES}")
         review = click.prompt(
@@ -186,19 +186,14 @@ def _choose(
             type=click.Choice(get_args(Policy)),
             show_choices=False,
         )
-    if review:
-        choose_policy(workspace, review)
     if ask_in_chat is None:
         ask_in_chat = workspace.settings.ask_in_chat if "ask_in_chat" in chosen else True
         if asks:
             ask_in_chat = click.confirm(
                 "Ask you in the chat when an agent saves, where the client can?", ask_in_chat
             )
-    store_settings(config_file, ask_in_chat=ask_in_chat)
-    in_git = project and project.layout.repository
-    # Where notes are committed already, as in a teammate's clone, the choice has been made.
-    if git is None and asks and project and in_git and not tracked_files(project.layout.folder):
-        shared = not (project.layout.folder / ".gitignore").exists()
+    store_choices(workspace, review=review, ask_in_chat=ask_in_chat)
+    if git is None and asks and (shared := git_default(workspace)) is not None:
         git = click.confirm("Let this project's notes go into git, for your team?", shared)
     if git is not None:
         keep_notes_in_git(workspace, git)
@@ -220,7 +215,7 @@ def _fetch_model(session: Session, tell: Tell) -> bool:
 
 
 def _offer_key_file(session: Session) -> None:
-    from carnet.core.preferences import uses_vault
+    from carnet.core.preferences import use_key_file, uses_vault
     from carnet.core.vaults.encrypting import write_key_file
 
     workspace = session.workspace
@@ -233,7 +228,7 @@ def _offer_key_file(session: Session) -> None:
     )
     if click.confirm("Write that key file?", False):
         write_key_file(workspace, path)
-        store_settings(workspace.surroundings.home.config_file, key_file=str(path))
+        use_key_file(workspace, path)
 
 
 def _offer_import(session: Session, tell: Tell, *, asks: bool) -> None:

@@ -84,7 +84,6 @@ decide.params = [each for each in decide.params if each.name != "kind"]
 @with_session
 def duplicates(session: Session) -> None:
     """List pairs of memories that say the same."""
-    from carnet.core.results import as_json
 
     pairs = session.carnet.duplicates()
 
@@ -93,8 +92,7 @@ def duplicates(session: Session) -> None:
         advice = " Keep one of each with: carnet merge KEEP OTHER" * session.actor.is_person
         return "\n\n".join([*blocks, f"{plural(len(pairs), 'pair')}.{advice}"])
 
-    plain = [{"older": as_json(each.older), "newer": as_json(each.newer)} for each in pairs]
-    session.show(plain, text if pairs else "No two memories say the same.")
+    session.show(pairs, text if pairs else "No two memories say the same.")
 
 
 @click.command()

@@ -10,7 +10,6 @@ from carnet.cli.completion import PATH
 from carnet.cli.output import diffed, say, some, wrapped
 from carnet.cli.session import Session, with_session
 from carnet.domain.text import plural, shorten
-from carnet.system.settings import store_settings
 
 if TYPE_CHECKING:
     from carnet.core.vaults.encrypting import VaultReport
@@ -107,6 +106,7 @@ def key(session: Session, file: Path) -> None:
 
     Whoever can read FILE can read the vaults, so keep it off shared and backed-up disks.
     """
+    from carnet.core.preferences import use_key_file
     from carnet.core.vaults.encrypting import write_key_file
 
     opened = write_key_file(session.workspace, file)
@@ -116,7 +116,7 @@ def key(session: Session, file: Path) -> None:
     if session.wants_json or (named and Path(named).expanduser().resolve() == path):
         return
     if not named and session.can_ask and click.confirm("Use it on this machine from now on?", True):
-        store_settings(config, key_file=str(path))
+        use_key_file(session.workspace, path)
     else:
         say(f"To use it, set CARNET_KEY_FILE, or add this to {config}:\n  key_file = '{path}'")
 

@@ -1,17 +1,48 @@
 """The choices that `setup` asks for."""
 
+from pathlib import Path
+from typing import Any
+
 from carnet.core.workspace import Workspace
 from carnet.domain.errors import BadInput
 from carnet.stores.scopes import LocalScopes
 from carnet.system.files import read_file, remove_file, write_file
-from carnet.system.settings import Policy, store_settings
+from carnet.system.git import tracked_files
+from carnet.system.settings import Policy, read_toml, store_settings
 
 _IGNORE_ALL = b"# Written by `carnet setup --no-git`. Delete this file to commit the notes.\n*\n"
 
 
-def choose_policy(workspace: Workspace, policy: Policy) -> None:
-    workspace.actor.require_person("choose the review policy")
-    store_settings(workspace.surroundings.home.config_file, review=policy)
+def stored_choices(workspace: Workspace) -> dict[str, Any]:
+    return read_toml(workspace.surroundings.home.config_file)
+
+
+def check_choices(workspace: Workspace, *, review: Policy | None, ask_in_chat: bool | None) -> None:
+    """Refuse, before setup has changed anything, what only a person may choose."""
+    if review:
+        workspace.actor.require_person("choose the review policy")
+    if ask_in_chat and stored_choices(workspace).get("ask_in_chat") is False:
+        workspace.actor.require_person("switch review in the chat back on")
+
+
+def store_choices(workspace: Workspace, *, review: Policy | None, ask_in_chat: bool) -> None:
+    check_choices(workspace, review=review, ask_in_chat=ask_in_chat)
+    policy = {"review": review} if review else {}
+    store_settings(workspace.surroundings.home.config_file, **policy, ask_in_chat=ask_in_chat)
+
+
+def use_key_file(workspace: Workspace, path: Path) -> None:
+    workspace.actor.require_person("choose a key file")
+    store_settings(workspace.surroundings.home.config_file, key_file=str(path))
+
+
+def git_default(workspace: Workspace) -> bool | None:
+    """Whether the notes go into git as things stand. None where there is nothing to choose."""
+    project = workspace.surroundings.project
+    # Where notes are committed already, as in a teammate's clone, the choice has been made.
+    if not project or not project.layout.repository or tracked_files(project.layout.folder):
+        return None
+    return not (project.layout.folder / ".gitignore").exists()
 
 
 def keep_notes_in_git(workspace: Workspace, wanted: bool) -> None:

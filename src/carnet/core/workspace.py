@@ -12,7 +12,7 @@ from carnet.core.results import Note
 from carnet.core.surroundings import Surroundings
 from carnet.domain.actor import Actor
 from carnet.domain.errors import BadInput, Malformed, NotFound
-from carnet.domain.ids import is_portable, portable_id
+from carnet.domain.ids import did_you_mean, is_portable, portable_id
 from carnet.domain.memory import BY_POLICY, Memory
 from carnet.domain.scope import ALL, HOST, PROJECT, parse_scope, split_reference
 from carnet.guard.secrets import mask_secrets
@@ -110,6 +110,12 @@ class Workspace:
             NotFound: There is none that this caller may see.
             Malformed: Its file is withheld.
         """
+        if found := self.look_up(reference):
+            return found
+        scope, memory_id = split_reference(reference.strip())
+        raise self.not_found(memory_id, self.books(scope))
+
+    def look_up(self, reference: str) -> tuple[Book, Entry] | None:
         scope, memory_id = split_reference(reference.strip())
         books = self.books(scope)
         found = [(book, entry) for book in books if (entry := self.entry(book, memory_id))]
@@ -117,10 +123,10 @@ class Workspace:
             renamed = portable_id(memory_id)
             entries = ((book, self.entry(book, renamed)) for book in books)
             found = [(book, e) for book, e in entries if e and e.memory.original_id == memory_id]
-        if not found:
-            raise self.not_found(memory_id, books)
         now = self.now().timestamp()
-        return min(found, key=lambda each: each[0].catalog.status(each[1], now) == "ended")
+        return min(
+            found, key=lambda each: each[0].catalog.status(each[1], now) == "ended", default=None
+        )
 
     def entry(self, book: Book, memory_id: str) -> Entry | None:
         book.catalog.recheck([memory_id])
@@ -135,7 +141,9 @@ class Workspace:
         waiting = (each.memory.id for book in books for each in book.catalog.queue.proposals())
         if memory_id in waiting:
             return NotFound(f"{name} is no memory yet: it waits for a person's review.")
-        return NotFound(f"No memory has the id {name!r}. Search, or list the memories, to find it.")
+        visible = (e.id for book in books for e in book.catalog.all() if self.may_see(book, e))
+        advice = did_you_mean(memory_id, visible) or "Search, or list the memories, to find it."
+        return NotFound(f"No memory has the id {name!r}. {advice}")
 
     def note(self, book: Book, entry: Entry, *, deadline: float | None = None, **more: Any) -> Note:
         """A note with its standing, and its citations checked in the caller's work tree."""

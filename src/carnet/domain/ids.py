@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from carnet.domain.errors import Refused
 
@@ -47,3 +48,16 @@ def random_token(length: int) -> str:
 def _words(text: str) -> list[str]:
     decomposed = unicodedata.normalize("NFKD", text.lower())
     return re.findall("[a-z0-9]+", re.sub("[\u0300-\u036f']", "", decomposed))
+
+
+def did_you_mean(typed: str, ids: Iterable[str]) -> str:
+    """A question that offers the ids which a mistyped or unfinished one may stand for, or ""."""
+    from difflib import get_close_matches
+
+    typed = typed.lower()[:80]
+    # A slip seldom touches both ends, and leaving out the others keeps a large store quick.
+    alike = [each for each in ids if each[:2] == typed[:2] or each[-3:] == typed[-3:]]
+    begun = sorted(each for each in alike if len(typed) > 2 and each.startswith(typed))
+    close = begun[:3] or get_close_matches(typed, alike[:5000], cutoff=0.8)
+    safe = [each for each in dict.fromkeys(close) if is_portable(each)]
+    return f"Did you mean {' or '.join(safe)}?" if safe else ""

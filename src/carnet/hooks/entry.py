@@ -61,6 +61,9 @@ class Call:
 
 def main(arguments: list[str]) -> int:
     """Ends the process itself: unloading the encoder would only keep the agent waiting."""
+    if sys.stdin and sys.stdin.isatty():
+        print("Clients run this, and send it JSON. See: carnet hook --help", file=sys.stderr)
+        return 0
     gc.disable()
     call, ending = Call(arguments, os.environ), _thread.allocate_lock()
 

@@ -5,7 +5,11 @@ from contextlib import suppress
 from carnet.core.entry import Entry, read_entry
 from carnet.core.workspace import Book, Workspace
 from carnet.domain.errors import CarnetError
+from carnet.domain.scope import PROJECT
 from carnet.stores.protocol import Shelf
+from carnet.system.git import run_git
+
+_COMMITS_TRIED = 10
 
 
 def earlier_versions(workspace: Workspace, book: Book, memory_id: str) -> list[Entry]:
@@ -29,3 +33,20 @@ def version_at(workspace: Workspace, book: Book, entry: Entry, moment: float) ->
     versions = earlier_versions(workspace, book, entry.id)
     held = [version for version in versions if version.changed_at <= moment]
     return held[-1] if held else versions[0] if versions else entry
+
+
+def last_verified(workspace: Workspace, book: Book, memory_id: str) -> Entry | None:
+    """What a file said before it was changed outside Carnet, if git still has that."""
+    project = workspace.surroundings.project
+    repository = project.layout.repository if project and book.scope == PROJECT else None
+    if not project or not repository or book.store.is_encrypted:
+        return None
+    path = f"{project.layout.tracked_as}/memories/{memory_id}.md"
+    log = ("--literal-pathspecs", "log", f"-{_COMMITS_TRIED}", "--format=%H", "--", path)
+    for commit in (run_git(repository.worktree, *log) or b"").decode().split():
+        with suppress(CarnetError):
+            data = run_git(repository.worktree, "cat-file", "blob", f"{commit}:{path}") or b""
+            version = read_entry(memory_id, "", data, workspace.surroundings.known_secrets)
+            if book.catalog.is_verified(version):
+                return version
+    return None

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from carnet.core.entry import Entry
 from carnet.core.reading.finding import related_to
+from carnet.core.reading.versions import last_verified
 from carnet.core.results import ReviewItem
 from carnet.core.workspace import Book, Workspace
-from carnet.core.writing.change import take_inbox
+from carnet.core.writing.change import remote_of, take_inbox
 from carnet.core.writing.policy import proposal_flags
 from carnet.domain.codec import dumps
 from carnet.domain.errors import BadInput, NotFound, Stale
+from carnet.domain.ids import did_you_mean
 from carnet.domain.memory import Memory
 from carnet.domain.proposal import Proposal, Target
 from carnet.domain.scope import PROJECT, split_reference
@@ -61,7 +63,11 @@ def waiting_ids(workspace: Workspace, batch: str | None = None) -> list[str]:
 
 def review_item(workspace: Workspace, reference: str) -> ReviewItem:
     """One item of the queue, by its own id or its memory's."""
-    return describe(workspace, *find_proposal(workspace, reference))
+    book, proposal = find_proposal(workspace, reference)
+    remote = remote_of(workspace)
+    if remote and remote.is_shared(book.scope):
+        remote.require_reviewer(workspace.actor)  # An agent's token is sent no proposal's text.
+    return describe(workspace, book, proposal)
 
 
 def held_back(books: Iterable[Book]) -> int:
@@ -95,7 +101,9 @@ def find_proposal(workspace: Workspace, reference: str) -> tuple[Book, Proposal]
         raise Stale("That file has changed again, or has been decided on. Review it once more.")
     for book in workspace.books(scope):
         workspace.entry(book, name)  # Says so if its file is withheld.
-    raise NotFound(f"Nothing with the id {mask_secrets(name[:200])!r} waits. See: carnet review")
+    waiting = (each.memory.id for _, each in _pending(workspace, scope))
+    advice = did_you_mean(name, waiting) or "See: carnet review"
+    raise NotFound(f"Nothing with the id {mask_secrets(name[:200])!r} waits. {advice}")
 
 
 def fingerprint(book: Book, proposal: Proposal) -> str:
@@ -156,7 +164,7 @@ def describe(workspace: Workspace, book: Book, proposal: Proposal) -> ReviewItem
         reason=proposal.reason,
         flags=(*proposal_flags(proposal), *(["secret"] if guessed else [])),
         related=related,
-        before=_before(book, proposal),
+        before=_before(workspace, book, proposal),
         ends=ends,
         mentions=tuple(str(citation) for citation in named if citation.path not in cited),
     )
@@ -215,6 +223,8 @@ def _would_end(workspace: Workspace, book: Book, proposal: Proposal) -> tuple[Me
     return tuple(entry.memory for entry in entries if book.catalog.status(entry, now) != "ended")
 
 
-def _before(book: Book, proposal: Proposal) -> Memory | None:
-    entry = book.catalog.entries.get(proposal.memory.id)
-    return entry.memory if entry and proposal.action == "update" else None
+def _before(workspace: Workspace, book: Book, proposal: Proposal) -> Memory | None:
+    entry = book.catalog.entries.get(proposal.memory.id) if proposal.action == "update" else None
+    if proposal.action == "verify":
+        entry = last_verified(workspace, book, proposal.memory.id)
+    return entry.memory if entry else None

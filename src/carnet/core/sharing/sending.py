@@ -56,12 +56,8 @@ def send(
             raise
         return _send(workspace, remote, change, scope, key)
     except PersonRequired:
-        if not workspace.actor.is_person:
-            raise
-        raise PersonRequired(
-            f"This needs a reviewer's token, and {remote.link.url} knows you as an agent. "
-            f"Store one with `carnet connect {remote.link.url}`, and leave CARNET_TOKEN unset."
-        ) from None
+        remote.require_reviewer(workspace.actor)
+        raise
 
 
 def deliver_outbox(remote: RemoteScopes, actor: Actor) -> list[str]:

@@ -19,6 +19,7 @@ from carnet.guard.copies import copy_key
 from carnet.stores.protocol import Shelf
 
 ALREADY_THERE = "already there"
+REJECTED = "rejected: a person turned this text down before"
 UNDONE = "its import was undone"  # The `end_reason` of a note that may be imported again.
 
 
@@ -54,7 +55,7 @@ def plan_import(
         if early and (refusal := refusal_of(named, known)):
             plan.skipped.append(Skipped(record.where, f"{refusal.reason}: {refusal}"))
         elif key in rejected:
-            plan.skipped.append(Skipped(record.where, "rejected: a person has rejected this text"))
+            plan.skipped.append(Skipped(record.where, REJECTED))
         elif state == "known" or (state == "waits" and (record.waiting or not accept)):
             plan.skipped.append(Skipped(record.where, f"{ALREADY_THERE}, as {memory_id}"))
         else:

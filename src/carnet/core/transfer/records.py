@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from carnet.core.handoffs.shelf import MAX_OPEN, LeaveHandoff, short_hash
 from carnet.core.results import ImportReport, Outcome
 from carnet.core.screen import screen
-from carnet.core.transfer.plan import ALREADY_THERE, refusal_of
+from carnet.core.transfer.plan import ALREADY_THERE, REJECTED, refusal_of
 from carnet.core.workspace import Workspace
 from carnet.core.writing.change import Change
 from carnet.core.writing.edit import Edit
@@ -51,7 +51,7 @@ class ImportNotes(Change[ImportReport]):
             if not record.memory.text.strip():
                 skipped.append(Skipped(record.where, "it has no text"))
             elif edit.store.stamp(Shelf.REJECTED, key):
-                skipped.append(Skipped(record.where, "rejected: a person has rejected this text"))
+                skipped.append(Skipped(record.where, REJECTED))
             elif key in waits or (
                 edit.is_taken(record.memory.id) and record.memory.id not in self.revised
             ):

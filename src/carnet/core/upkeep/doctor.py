@@ -40,6 +40,7 @@ class Whereabouts:
     stores: tuple[StorePlace, ...]
     queue: str | None
     config: str
+    data: str
     cache: str
     actor: str
     policy: str
@@ -68,6 +69,7 @@ class Doctor(Operations):
             stores=tuple(stores),
             queue=str(project.layout.state) if project else None,
             config=str(home.config_file),
+            data=str(home.data),
             cache=str(home.cache),
             actor="person" if workspace.actor.is_person else workspace.actor.name,
             policy=workspace.settings.review,
@@ -104,14 +106,15 @@ def _store(workspace: Workspace) -> Iterator[Finding]:
     store = workspace.scopes.open(scope)
     if not store.exists():
         if scope == PROJECT:
-            yield Finding("ok", "store", f"The first save will create {store.location}.")
+            yield Finding("ok", "store", f"project: no memory yet. They go to {store.location}")
         return
     book = workspace.book(scope)
     catalog = book.catalog
     catalog.sweep()
-    yield Finding(
-        "ok", "store", f"{scope}: {plural(len(catalog.entries), 'memory')} in {store.location}"
-    )
+    now = workspace.now().timestamp()
+    ended = sum(catalog.status(entry, now) == "ended" for entry in catalog.all())
+    held = plural(len(catalog.entries) - ended, "memory") + f" and {ended:,} ended" * bool(ended)
+    yield Finding("ok", "store", f"{scope}: {held} in {store.location}")
     for memory_id, problem in sorted(catalog.problems.items()):
         yield Finding(
             "problem", "file", f"{store.describe(Shelf.MEMORIES, memory_id)} is withheld: {problem}"

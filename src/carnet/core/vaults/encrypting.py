@@ -32,7 +32,7 @@ GIT_WARNING = (
 
 @dataclass(frozen=True, slots=True)
 class VaultReport:
-    status: str  # "encrypted", "decrypted", "created", "rotated" or "sound".
+    status: str  # "encrypted", "decrypted", "created", "rotated", "sound" or "plain".
     scope: str
     location: str
     memories: int
@@ -78,7 +78,7 @@ def decrypt(workspace: Workspace) -> VaultReport:
     scopes, scope = _own_store(workspace)
     before = workspace.book(scope)
     if not (vault := scopes.vault(scope)):
-        return _report("decrypted", workspace, scope, [], ["This store was not encrypted."])
+        return _report("plain", workspace, scope, [], ["There was nothing to decrypt."])
     unverified = len(before.catalog.unverified())
     scrub_index(before.catalog)  # This gathers all vectors in the one file that is carried over.
     workspace.library.release(vault)

@@ -159,13 +159,10 @@ def save_or_update(
     if target not in NEARBY and target not in workspace.scopes.everywhere():
         # A guessed name would make a store that nobody ever looks at.
         raise BadInput("There is no such scope. Use project, host or global.")
-    if id and not supersedes:
-        try:
-            book, entry = replace(workspace, scope=scope or workspace.scope).find(id)
-        except NotFound:
-            pass
-        else:
-            return carnet.update(f"{book.scope}/{entry.id}", text, **details)
+    within = replace(workspace, scope=scope or workspace.scope)
+    if id and not supersedes and (found := within.look_up(id)):
+        book, entry = found
+        return carnet.update(f"{book.scope}/{entry.id}", text, **details)
     return carnet.save(text, id=id, scope=scope, supersedes=supersedes, **details)
 
 

@@ -27,7 +27,7 @@ def server_url(text: str) -> str:
             return f"{parts.scheme}://{place}{parts.path.rstrip('/').removesuffix('/mcp')}"
     raise BadInput(
         "A server's URL looks like https://carnet.example.com or http://127.0.0.1:8765, "
-        "with no user, password or query. Correct `url` in config.toml, or CARNET_URL."
+        "with no user, password or query. Correct the argument, CARNET_URL or `url` in config.toml."
     )
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from carnet.domain.actor import Actor
-from carnet.domain.errors import ReadOnly, StoreError
+from carnet.domain.errors import PersonRequired, ReadOnly, StoreError
 from carnet.domain.scope import HOST, NEARBY, PROJECT
 from carnet.stores.disk import explained
 from carnet.stores.protocol import Store
@@ -106,6 +106,14 @@ class RemoteScopes:
         with explained("read", str(self.credentials.folder)):
             found = map(read_file, self.credentials.folder.glob(f"mirrors/*/{NAME_FILE}"))
             return [name.decode(errors="replace") for name in found if name]
+
+    def require_reviewer(self, actor: Actor) -> None:
+        """Tell a person whom the server would take for an agent what they lack."""
+        if actor.is_person and not self.credentials.acting(actor).is_person:
+            raise PersonRequired(
+                f"This needs a reviewer's token, and {self.link.url} knows you as an agent. "
+                f"Store one with `carnet connect {self.link.url}`, and leave CARNET_TOKEN unset."
+            ) from None
 
     def sender(self, actor: Actor) -> Sender:
         project = self.full_name(PROJECT) if self.is_shared(PROJECT) else ""

@@ -120,7 +120,7 @@ class Keyring:
         except pyrage.IdentityError:
             raise WrongPassphrase(
                 f"Wrong passphrase for {location}; nothing was changed. "
-                "Check CARNET_PASSPHRASE or the key file, and whether the vault was rotated."
+                "Check what you typed, CARNET_PASSPHRASE or the key file. Was the vault rotated?"
             ) from None
 
     def new_key(self, location: str) -> Key:
