@@ -163,3 +163,9 @@ def test_a_note_that_an_import_renamed_answers_to_its_original_id(box, person):
     record = json.dumps({"id": "Tide Note", "text": "This one came from elsewhere."})
     person.import_files(box.write("../notes.jsonl", record), accept=True)
     assert "elsewhere" in Profile(box, "epost").json("get_memory", id="Tide Note")["text"]
+
+
+def test_a_memo_keeps_the_parts_of_its_context_that_have_other_names(box):
+    memos = Profile(box, "local-memo")
+    saved = memos.text("memo_set", goal="Chart tides", context='{"blocker": "No gauge data"}')
+    assert "No gauge data" in memos.text("memo_get", id=re.search(r"ID: (\S+)", saved)[1])

@@ -11,7 +11,7 @@ import pytest
 from carnet.domain.errors import BadInput
 from carnet.mcp.profiles import PROFILES, toolset
 from carnet.mcp.profiles.launch import launch
-from carnet.mcp.profiles.shapes import ROOM
+from carnet.mcp.profiles.wire import ROOM
 from support.profiles import DATA, Profile, sample
 from support.sandbox import text_of
 

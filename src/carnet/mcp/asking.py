@@ -2,8 +2,8 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from carnet.domain.errors import CarnetError
@@ -11,12 +11,11 @@ from carnet.domain.scope import reference
 from carnet.mcp.tool import Json, Reply
 
 if TYPE_CHECKING:
-    from carnet.core.review.chat import Question
+    from carnet.core.review.chat import Decision, Question
     from carnet.core.workspace import Workspace
 
 ANSWER_SECONDS = 30.0  # Well inside the minute that some clients allow a tool call.
 PAUSE_SECONDS = 30 * 60.0
-_MOST_OPEN = 50
 
 # No default, and the harmless choice first, so that a form sent back unread accepts nothing.
 _FORM = {
@@ -26,67 +25,49 @@ _FORM = {
     },
     "required": ["decision"],
 }
-# A stateless server cannot take a question back, so it could not free an agent that nobody is
-# watching. These clients go on to the handshake when `server/discover` is refused.
-_CAN_SHAKE_HANDS = ("claude-code", "codex-mcp-client")
-
-
-@dataclass(frozen=True, slots=True)
-class Asked:
-    state: str  # Unguessable, and kept here: the client only ever holds this name for it.
-    workspace: "Workspace"
-    question: "Question"
-    reply: Reply  # What the agent is told if the proposal goes on waiting.
-    at: float
-
-    @property
-    def params(self) -> Json:
-        return {"message": self.question.text, "requestedSchema": _FORM}
+# A stateless server cannot take a question back, and so asks none: it could not free an agent that
+# nobody is watching. These clients go on to the handshake when `server/discover` is refused.
+_CAN_SHAKE_HANDS = ("claude-code", "codex-mcp-client", "mcp")  # The last is the Python SDK.
 
 
 class Asker:
     """The questions of one connection. Only its worker thread calls this."""
 
-    def __init__(self) -> None:
-        self._open: dict[str, Asked] = {}
+    def __init__(self, elicit: Callable[[Json], Json]) -> None:
+        self._elicit = elicit  # Gives the client's answer, or {} if none comes in time.
         self._silent_until = 0.0
 
-    def ask(self, workspace: "Workspace", reply: Reply) -> Asked | None:
-        """The question to put about a reply's proposal, unless the person seems to be away."""
+    def ask(self, workspace: "Workspace", reply: Reply) -> Reply:
+        """What to tell the agent once the person has been asked, unless they seem to be away."""
         from carnet.core.review.chat import question_about
 
-        now = time.monotonic()
-        overdue = (ANSWER_SECONDS < now - each.at < PAUSE_SECONDS for each in self._open.values())
-        if not reply.proposal or now < self._silent_until or any(overdue):
-            return None
-        with suppress(Exception):  # The save has worked, and the agent must hear so.
-            if question := question_about(workspace, reply.proposal):
-                asked = Asked(os.urandom(16).hex(), workspace, question, reply, now)
-                self._open = dict([*self._open.items(), (asked.state, asked)][-_MOST_OPEN:])
-                return asked
-        return None
-
-    def answered(self, state: object, answer: Json) -> Reply | None:
-        """Act on an answer, once; {} stands for none. None if no such question is open."""
-        from carnet.core.review.chat import settle
-
-        asked = self._open.pop(state, None) if isinstance(state, str) else None
-        if not asked:
-            return None
+        question = None
+        if reply.proposal and time.monotonic() >= self._silent_until:
+            with suppress(Exception):  # The save has worked, and the agent must hear so.
+                question = question_about(workspace, reply.proposal)
+        if not question:
+            return reply
+        answer = self._elicit({"message": question.text, "requestedSchema": _FORM})
+        if not answer:
+            self._silent_until = time.monotonic() + PAUSE_SECONDS
         content = answer.get("content") if answer.get("action") == "accept" else None
         decision = content.get("decision") if isinstance(content, dict) else None
         if decision not in ("accept", "reject"):
-            if not answer or time.monotonic() - asked.at > ANSWER_SECONDS:
-                self._silent_until = time.monotonic() + PAUSE_SECONDS
-            return asked.reply
-        name = reference(asked.question.item.scope, asked.question.item.id)
-        try:
-            outcome = settle(asked.workspace, asked.question, decision)
-        except Exception as error:  # Whatever failed, the call must be answered.
-            return Reply(f"The user's answer about [{name}] had no effect. Tell them: {error}")
-        if decision == "reject":
-            return Reply(f"The user rejected your proposal for [{name}]. Do not repeat it.")
-        return Reply(f"The user accepted your proposal. [{name}] is {outcome.status}.")
+            return reply
+        return _settled(workspace, question, decision)
+
+
+def _settled(workspace: "Workspace", question: "Question", decision: "Decision") -> Reply:
+    from carnet.core.review.chat import settle
+
+    name = reference(question.item.scope, question.item.id)
+    try:
+        outcome = settle(workspace, question, decision)
+    except Exception as error:  # Whatever failed, the call must be answered.
+        return Reply(f"The user's answer about [{name}] had no effect. Tell them: {error}")
+    if decision == "reject":
+        return Reply(f"The user rejected your proposal for [{name}]. Do not repeat it.")
+    return Reply(f"The user accepted your proposal. [{name}] is {outcome.status}.")
 
 
 def can_elicit(capabilities: Json) -> bool:

@@ -1,6 +1,7 @@
 """MCP over JSON-RPC, in both its handshake and its stateless form, for one client."""
 
 import itertools
+import math
 import os
 import queue
 import threading
@@ -15,19 +16,20 @@ from carnet.domain.actor import Actor
 from carnet.domain.errors import CarnetError
 from carnet.mcp import asking
 from carnet.mcp.host import Host
-from carnet.mcp.tool import Json, Reply, Toolset, call_tool
+from carnet.mcp.tool import Json, Toolset, call_tool
 
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 STATELESS_VERSION = "2026-07-28"
-PARSE_ERROR, INVALID_REQUEST, NO_METHOD, INVALID_PARAMS, BAD_VERSION = (
-    -32700,
-    -32600,
-    -32601,
-    -32602,
-    -32022,
-)
+PARSE_ERROR = -32700
+INVALID_REQUEST = -32600
+NO_METHOD = -32601
+INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
+BAD_VERSION = -32022
+MAX_BATCH = 100
 
 _META = "io.modelcontextprotocol/"
+_VERSIONS = [STATELESS_VERSION, *HANDSHAKE_VERSIONS[::-1]]
 _SERVER = {"name": "carnet", "version": __version__}
 _CACHING = {"ttlMs": 3_600_000, "cacheScope": "private"}
 _ROOTS_SECONDS = 2
@@ -52,7 +54,7 @@ class Connection:
         self._roots: list[Path] = []
         self._roots_answer: queue.SimpleQueue[Json] | None = None
         self._roots_tries = _ROOTS_TRIES
-        self._asker = asking.Asker()
+        self._asker = asking.Asker(self._elicit)
         self._running: object = None  # The id of the call that the worker is on.
         self._question: queue.SimpleQueue[Json] | None = None
         self._finishing = False
@@ -66,6 +68,10 @@ class Connection:
     def receive(self, message: object) -> None:
         if not isinstance(message, list) or not message:
             self._handle(message, lambda answer: self._send(answer) if answer else None)
+            return
+        if len(message) > MAX_BATCH:
+            problem = f"A batch holds at most {MAX_BATCH} messages. Send fewer at once."
+            self._send(failure(None, RpcError(INVALID_REQUEST, problem)))
             return
         answers: list[Json | None] = []  # A batch, which 2025-03-26 allows, is answered as one.
 
@@ -86,12 +92,9 @@ class Connection:
         self._worker.join(timeout)
 
     def _handle(self, message: object, respond: Respond) -> None:
-        if not isinstance(message, dict) or not isinstance(
-            message.get("id"), str | int | float | None
-        ):
-            respond(
-                failure(None, RpcError(INVALID_REQUEST, "A message must be a JSON-RPC object."))
-            )
+        if not isinstance(message, dict) or not _is_id(message.get("id")):
+            problem = "A message must be a JSON-RPC object, with a text or a number as its id."
+            respond(failure(None, RpcError(INVALID_REQUEST, problem)))
             return
         method, request_id, params = (
             message.get("method"),
@@ -131,11 +134,8 @@ class Connection:
         version = meta.get(_META + "protocolVersion")
         stateless = version == STATELESS_VERSION or method == "server/discover"
         try:
-            if version not in (None, STATELESS_VERSION, *HANDSHAKE_VERSIONS):
-                versions = {
-                    "supported": [STATELESS_VERSION, *HANDSHAKE_VERSIONS[::-1]],
-                    "requested": version,
-                }
+            if version not in (None, *_VERSIONS):
+                versions = {"supported": _VERSIONS, "requested": str(version)[:80]}
                 raise RpcError(BAD_VERSION, "Unsupported protocol version", versions)
             if stateless:
                 self._client = _object(meta.get(_META + "clientInfo")) or self._client
@@ -143,6 +143,9 @@ class Connection:
             result = self._result(method, params, stateless)
         except RpcError as error:
             return failure(request_id, error)
+        except Exception as error:  # It would end the worker, and every later call would hang.
+            problem = f"Carnet has a bug ({type(error).__name__}). Please report it."
+            return failure(request_id, RpcError(INTERNAL_ERROR, problem))
         if stateless and method != "initialize":
             own = {_META + "serverInfo": _SERVER} | result.get("_meta", {})
             result = {"resultType": "complete"} | result | {"_meta": own}
@@ -161,11 +164,7 @@ class Connection:
         if method == "server/discover" and not asking.needs_handshake(
             self._client, self._capabilities
         ):
-            return (
-                {"supportedVersions": [STATELESS_VERSION, *HANDSHAKE_VERSIONS[::-1]]}
-                | about
-                | _CACHING
-            )
+            return {"supportedVersions": _VERSIONS} | about | _CACHING
         if method == "tools/list":
             return {"tools": [tool.listing() for tool in self._toolset.tools]} | (
                 _CACHING if stateless else {}
@@ -180,32 +179,24 @@ class Connection:
         tool = self._toolset.find(params.get("name"))
         if not tool:
             raise RpcError(INVALID_PARAMS, f"Unknown tool: {str(params.get('name'))[:80]}")
-        # The client sets these beside `arguments`, which are all that a model writes.
         answers = _object(params.get("inputResponses")) if stateless else {}
-        if stateless and "requestState" in params:
-            answer = _object(answers.get("review"))
-            if settled := self._asker.answered(params["requestState"], answer):
-                return settled.as_result()
         if "roots" in answers:
             self._roots, self._roots_tries = _folders(_object(answers["roots"])), 0
         elif stateless and not answers and self._lacks_a_project():
             self._roots_tries -= 1
-            return _input_required("roots", "roots/list", {})
+            requests = {"roots": {"method": "roots/list", "params": {}}}
+            return {"resultType": "input_required", "inputRequests": requests}
         client = str(self._client.get("name") or "mcp")
         reply = call_tool(
             tool, params.get("arguments"), lambda: self._host.carnet(client, self._known_roots())
         )
-        if not reply.proposal or not asking.can_elicit(self._capabilities):
-            return reply.as_result()
-        workspace = replace(self._host.workspace(self._roots), actor=Actor.agent(client))
-        asked = self._asker.ask(workspace, reply)
-        if asked and stateless:
-            question = _input_required("review", "elicitation/create", asked.params)
-            return question | {"requestState": asked.state}
-        return (self._put_to_person(asked) if asked else reply).as_result()
+        if reply.proposal and not stateless and asking.can_elicit(self._capabilities):
+            workspace = replace(self._host.workspace(self._roots), actor=Actor.agent(client))
+            reply = self._asker.ask(workspace, reply)
+        return reply.as_result()
 
-    def _put_to_person(self, asked: asking.Asked) -> Reply:
-        request_id, self._question = self._ask("elicitation/create", asked.params)
+    def _elicit(self, params: Json) -> Json:
+        request_id, self._question = self._ask("elicitation/create", params)
         answer: Json = {}
         if self._running in self._unanswered and not self._finishing:
             with suppress(queue.Empty):
@@ -214,7 +205,7 @@ class Connection:
         if self._awaited.pop(request_id, None):  # Have the client take the question down.
             cancel = {"method": "notifications/cancelled", "params": {"requestId": request_id}}
             self._send({"jsonrpc": "2.0"} | cancel)
-        return self._asker.answered(asked.state, answer) or asked.reply
+        return answer
 
     def _notified(self, method: str, params: Json) -> None:
         if method == "notifications/cancelled" and isinstance(params.get("requestId"), str | int):
@@ -249,7 +240,7 @@ class Connection:
         return self._roots
 
     def _warm_up(self) -> None:
-        with suppress(CarnetError, OSError):  # The first call reports it.
+        with suppress(Exception):  # The first call reports it.
             self._host.workspace(self._known_roots())
 
     def _work(self) -> None:
@@ -261,9 +252,9 @@ def failure(request_id: object, error: RpcError) -> Json:
     return {"jsonrpc": "2.0", "id": request_id, "error": error.body}
 
 
-def _input_required(key: str, method: str, params: Json) -> Json:
-    request = {"method": method, "params": params}
-    return {"resultType": "input_required", "inputRequests": {key: request}}
+def _is_id(value: object) -> bool:
+    """Python reads NaN and 1e999, which JSON could not send back."""
+    return math.isfinite(value) if isinstance(value, float) else isinstance(value, str | int | None)
 
 
 def _object(value: object) -> Json:

@@ -84,7 +84,7 @@ def _starting_folder(roots: Sequence[Path]) -> Path:
     except OSError:
         cwd = Path(os.sep)
     named = [Path(folder) for folder in map(os.environ.get, _PROJECT_VARIABLES) if folder]
-    folders = [root.resolve() for root in (roots or named) if root.is_dir()]
+    folders = [root.resolve() for root in (roots or named) if os.path.isdir(root)]  # noqa: PTH112
     return next(
         (root for root in folders if cwd.is_relative_to(root)), folders[0] if folders else cwd
     )

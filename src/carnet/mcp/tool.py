@@ -22,9 +22,7 @@ Json = dict[str, Any]
 class Reply:
     text: str
     is_error: bool = False
-    structured: Json | None = (
-        None  # Some clients then drop the text, so Carnet's own tools send none.
-    )
+    structured: Json | None = None  # Some clients then drop the text, so ours send none.
     proposal: str | None = None  # `scope/id` of a proposal that now waits for a person.
 
     def as_result(self) -> Json:

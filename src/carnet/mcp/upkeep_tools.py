@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from carnet.mcp.memory_tools import log_shown
+from carnet.mcp.memory_tools import log_shown, proposed
 from carnet.mcp.tool import Json, Reply, Tool, text
 
 if TYPE_CHECKING:
@@ -23,8 +23,7 @@ def _feedback(carnet: "Carnet", given: Json) -> Reply:
     from carnet.core.upkeep.feedback import feedback_for_agent
 
     outcome = carnet.feedback(given["id"], given["signal"], note=given.get("note"))
-    waits = f"{outcome.scope}/{outcome.proposal}" if outcome.proposal else None
-    return Reply(feedback_for_agent(outcome), proposal=waits)
+    return Reply(feedback_for_agent(outcome), proposal=proposed(outcome).proposal)
 
 
 ABOUT = Tool(

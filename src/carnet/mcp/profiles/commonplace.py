@@ -17,7 +17,7 @@ from carnet.domain.fence import fence
 from carnet.domain.ids import portable_id
 from carnet.domain.scope import ALL, parse_scope
 from carnet.domain.text import one_line, shorten
-from carnet.mcp.profiles.shapes import (
+from carnet.mcp.profiles.wire import (
     ADVICE,
     ROOM,
     ExactTool,

@@ -10,7 +10,7 @@ from carnet.core.results import Note, Outcome
 from carnet.domain.errors import BadInput, NotCurrent
 from carnet.domain.fence import defuse
 from carnet.domain.text import one_line, shorten
-from carnet.mcp.profiles.shapes import (
+from carnet.mcp.profiles.wire import (
     ADVICE,
     ROOM,
     ExactTool,

@@ -11,7 +11,7 @@ from carnet.domain.errors import BadInput
 from carnet.domain.fence import fence
 from carnet.domain.text import one_line, plural, shorten
 from carnet.mcp.memory_tools import log_shown, proposed
-from carnet.mcp.profiles.shapes import (
+from carnet.mcp.profiles.wire import (
     ADVICE,
     ExactTool,
     cautions_of,

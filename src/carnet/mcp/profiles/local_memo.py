@@ -1,5 +1,6 @@
 """local-memo's four tools. A memo is a handoff."""
 
+import json
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,7 @@ from carnet.domain.errors import BadInput
 from carnet.domain.fence import defuse, fence
 from carnet.domain.handoff import HandoffNote
 from carnet.domain.text import one_line, shorten
-from carnet.mcp.profiles.shapes import fitting, indented, instant
+from carnet.mcp.profiles.wire import fitting, indented, instant
 from carnet.mcp.tool import Json, Tool, Toolset, read_arguments, text, texts
 
 if TYPE_CHECKING:
@@ -33,6 +34,9 @@ def _set(minutes: float, carnet: "Carnet", given: Json) -> str:
     given = read_arguments(_PARTS | {"context": {"type": "object"}}, (), given)
     nested = given.pop("context") if isinstance(given.get("context"), dict) else {}
     parts = read_arguments(_PARTS, (), given | nested)
+    if others := {key: value for key, value in nested.items() if key not in _PARTS}:
+        kept = json.dumps(others, ensure_ascii=False)
+        parts["context"] = f"{parts.get('context', '')}\n{kept}".strip()
     if not any(parts.values()):
         raise BadInput("Missing argument: `goal`.")
     minutes = min(minutes, MAX_LIFETIME.total_seconds() / 60)

@@ -13,7 +13,7 @@ from carnet.domain.fence import defuse
 from carnet.domain.ids import portable_id
 from carnet.domain.record import HandoffRecord, NoteRecord
 from carnet.domain.scope import ALL
-from carnet.mcp.profiles.shapes import ProfileReply
+from carnet.mcp.profiles.wire import ProfileReply
 from carnet.mcp.tool import Json, Reply, Tool, Toolset
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from carnet.domain.handoff import HandoffNote
 from carnet.domain.ids import portable_id
 from carnet.domain.text import one_line, shorten
 from carnet.mcp.memory_tools import proposed
-from carnet.mcp.profiles.shapes import (
+from carnet.mcp.profiles.wire import (
     ADVICE,
     clamped,
     day,
