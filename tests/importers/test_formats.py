@@ -4,6 +4,7 @@ import json
 import pathlib
 import random
 import shutil
+import zipfile
 from contextlib import suppress
 
 import pytest
@@ -12,7 +13,9 @@ from carnet.domain.errors import BadInput
 from carnet.domain.memory import MAX_TEXT
 from carnet.importers.export import jsonl_line
 from carnet.importers.formats import read_records
-from carnet.importers.source import MAX_PROSE_BYTES
+from carnet.importers.page import MAX_LINES
+from carnet.importers.parts import MAX_RECORD
+from carnet.importers.source import MAX_LINE_BYTES, MAX_PROSE_BYTES
 from support.importing import SAMPLES, memories, notes, read, skipped, texts, write
 
 ODD_VALUES = [None, True, -1, 1e400, "", "\ud800", "9999-12-31", "../..", []]
@@ -35,6 +38,7 @@ def test_plain_text_gives_a_fact_a_paragraph(tmp_path):
         ("a.jsonl", bytes(4000), "a.jsonl is not text"),
         ("a.json", b"[" * 100_000, "nested too deeply"),
         ("a.json", b'{"a":' * 100_000, "nested too deeply"),
+        ("a.md", b"\n" * (MAX_LINES + 1), "over 500,000 lines"),
         ("a.db", b"SQLite format 3\0" + b"x" * 900, "no commonplace database"),
         ("a.zip", b"PK\x03\x04 cut short", "damaged"),
     ],
@@ -133,3 +137,32 @@ def test_a_damaged_sample_never_gives_a_traceback(tmp_path, sample):
     folder, chance = shutil.copytree(sample, tmp_path / "input"), random.Random(1)
     for _ in range(2 if sample.parent.name in ("keepsake", "stashpad-encrypted") else 30):
         damage_and_read(folder, chance)
+
+
+@pytest.mark.parametrize(("name", "form"), [("a.txt", "%s"), ("a.jsonl", '{"text": "%s"}')])
+def test_an_endless_text_costs_only_itself(tmp_path, name, form):
+    content = "\n\n".join(form % text for text in ("x" * (MAX_RECORD + 1), "A sound note."))
+    records = read(write(tmp_path / name, content))
+    assert [memory.source_ref for memory in memories(records)] == [f"{name}:3"]
+    assert "over 1,000,000 characters" in skipped(records)[f"{name}:1"]
+
+
+def test_a_zip_is_held_to_the_limit_of_a_line(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("conversations.json", b"x" * (MAX_LINE_BYTES + 1))
+    with pytest.raises(BadInput, match="over 32 MB long"):
+        read(tmp_path / "a.zip")
+
+
+def test_a_zip_member_without_a_name_is_passed_over(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("nameless", "")
+        archive.writestr("conversations.json", '[{"text": "A sound note."}]')
+    write(tmp_path / "a.zip", (tmp_path / "a.zip").read_bytes().replace(b"nameless", bytes(8)))
+    assert texts(read(tmp_path / "a.zip")) == ["A sound note."]
+
+
+def test_a_description_of_more_lines_than_its_page_is_kept(tmp_path):
+    header = json.dumps("A line.\n" * 600)
+    records = read(write(tmp_path / "a.mdc", f"---\ndescription: {header}\n---\nThe rule."))
+    assert "".join(texts(records)).count("A line.") == 600

@@ -51,7 +51,7 @@ def stated_facts(text: str) -> dict[str, str]:
             facts.setdefault("status", found[1].replace("_", " "))
         elif "|" in line:
             cells = _cells(line)
-            under = _cells(lines[number + 2]) if lines[number + 2 :] else []
+            under = _cells(lines[number + 2]) if number + 2 < len(lines) else []
             is_head = bool(under) and not lines[number + 1].strip("|-: ")
             across = is_head and (len(cells) != 2 or all(map(_KEY_CELL.fullmatch, cells)))
             for key, value in zip(cells, under if across else cells[1:2], strict=False):

@@ -8,8 +8,8 @@ from pathlib import Path
 from carnet.domain.errors import BadInput
 from carnet.domain.record import Skipped
 from carnet.domain.text import plural
-from carnet.importers.shapes import read_data
-from carnet.importers.source import MAX_DATA_BYTES, Records, Source, check_size
+from carnet.importers.json_records import read_data
+from carnet.importers.source import MAX_DATA_BYTES, Records, Source, check_lines, check_size
 
 _CHATS = re.compile(r"(?:^|/)(conversations[\w-]{0,20}\.json)$", re.IGNORECASE)
 _FAULTS = (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
@@ -18,10 +18,14 @@ _FAULTS = (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib
 def read(path: Path, source: Source) -> Records:
     try:
         with zipfile.ZipFile(path) as archive:
-            files = [member for member in archive.infolist() if not member.is_dir()]
+            files = [each for each in archive.infolist() if not each.filename.endswith("/")]
             chats = [(m, found[1]) for m in files if (found := _CHATS.search(m.filename))]
             check_size(path.name, sum(member.file_size for member, _ in chats), MAX_DATA_BYTES)
-            contents = [(name, archive.read(member)) for member, name in chats]
+            contents = []
+            for member, name in chats:
+                with archive.open(member) as file:
+                    check_lines(name, file)
+                    contents.append((name, file.read()))
     except _FAULTS:
         raise BadInput(f"{path.name} is damaged or locked. Unpack it and import that.") from None
     if not chats:

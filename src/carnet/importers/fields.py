@@ -131,12 +131,7 @@ def clean(text: str) -> str:
 
 def as_extra(values: Mapping[str, Any]) -> dict[str, Any]:
     """Header keys that cannot pass for Carnet's own, with scalars as text."""
-    return {
-        ("imported_" if key.lower().replace("-", "_") in _OWN_KEYS else "") + clean(key): _as_text(
-            value, 1
-        )
-        for key, value in values.items()
-    }
+    return {_foreign_key(key): _as_text(value, 1) for key, value in values.items()}
 
 
 def split_names(text: str) -> tuple[str, ...]:
@@ -161,6 +156,10 @@ def classify(
     if word in KINDS:
         return word, tuple(dict.fromkeys(tags))
     return "fact", tuple(dict.fromkeys([*tags, word]))
+
+
+def _foreign_key(key: str) -> str:
+    return ("imported_" if key.lower().replace("-", "_") in _OWN_KEYS else "") + clean(key)
 
 
 def _as_text(value: Any, depth: int) -> Any:

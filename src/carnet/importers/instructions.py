@@ -70,7 +70,8 @@ def notes_of(page: Page, source: Source, template: Memory, *, title: str | None 
     yield from page.header.problems
     yield from (Skipped(source.where(page.path, line), what) for line, what in visible.removed)
     for passage in split_passages(visible.lines, title=title):
-        line = visible.numbers[passage.start] if visible.numbers else 1
+        # A long title from the header is cut into more lines than the page may have.
+        line = visible.numbers[passage.start] if passage.start < len(visible.numbers) else 1
         where = source.where(page.path, line)
         if passage.problem:
             yield Skipped(where, passage.problem)

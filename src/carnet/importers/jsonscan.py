@@ -16,7 +16,7 @@ _TOO_DEEP = "The JSON is nested too deeply. Flatten it."
 _OPENING = re.compile(r"^[ \t]*(?:\{|\[\s*[\[{\"\]])", re.MULTILINE)
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 _STRING_OR_COMMA = re.compile(r'("(?:[^"\\\n]++|\\.)*+"?)|,(?=\s*+[}\]])')
-_LINE = re.compile(r"[^\n]*\n?")
+_LINE = re.compile(r"[^\n]+")
 
 
 class Number(str):
@@ -85,7 +85,9 @@ def _decode_line(line: bytes) -> str:
 
 
 def _scan_lines(text: str) -> Iterator[tuple[int, Any]]:
-    for number, found in enumerate(_LINE.finditer(text), 1):
+    number, counted = 1, 0
+    for found in _LINE.finditer(text):
+        number, counted = number + text.count("\n", counted, found.start()), found.end()
         line = found[0].strip().lstrip("\ufeff").removesuffix(",")
         if line in ("", "[", "]"):
             continue

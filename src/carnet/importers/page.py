@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from carnet.domain.errors import Malformed
+from carnet.domain.errors import BadInput, Malformed
 from carnet.domain.frontmatter import load_header
 from carnet.importers.fields import Fields
 from carnet.importers.source import Source, read_text
+
+MAX_LINES = 500_000  # The parser keeps several numbers for each, however short it is.
 
 _MAX_HEADER_LINES = 400
 _PASTED_MARKER = re.compile("^(#{1,6}|[-*+]|[0-9]{1,3}[.])\xa0", re.MULTILINE)  # From a web page.
@@ -28,6 +30,10 @@ def read_page(path: Path, source: Source) -> Page:
 
 def parse_page(path: Path, text: str, source: Source, *, yaml: bool = True) -> Page:
     """Find the header: at the top, under a title, or twice, as Cursor leaves a pasted rule."""
+    if text.count("\n") > MAX_LINES:
+        raise BadInput(
+            f"{path.name} is over {MAX_LINES:,} lines. Split it into smaller files."
+        )
     lines = _PASTED_MARKER.sub(r"\1 ", text).split("\n")
     values: dict[str, Any] = {}
     start = _next_text(lines, 0)

@@ -7,19 +7,22 @@ from dataclasses import replace
 
 from carnet.domain.handoff import Handoff
 from carnet.domain.memory import MAX_TEXT, Memory
-from carnet.domain.record import HandoffRecord, NoteRecord, Record
+from carnet.domain.record import HandoffRecord, NoteRecord, Record, Skipped
 from carnet.domain.text import shorten
-from carnet.importers.source import MAX_PROSE_BYTES
+
+MAX_RECORD = 1_000_000  # Characters, as for `--text -`. More would be hundreds of notes.
 
 _TITLE = 100
 _STEM = 64  # Leaves room for `-part-N` in an id of 80 characters.
 _ROOM = MAX_TEXT - 2 * _TITLE - 2 * _STEM
-_MAX_PARSED = MAX_PROSE_BYTES // 64  # Longer texts are cut without a look at their Markdown.
+_MAX_PARSED = 250_000  # Longer texts are cut without a look at their Markdown.
 
 
 def within_limit(record: Record) -> Iterator[Record]:
     """The record itself, or its parts."""
-    if isinstance(record, NoteRecord):
+    if _longest_text(record) > MAX_RECORD:
+        yield Skipped(record.where, f"Its text is over {MAX_RECORD:,} characters. Split it.")
+    elif isinstance(record, NoteRecord):
         history = tuple(part for version in record.history for part in _versions(version))
         first, *others = _parts(record.memory)
         yield replace(record, memory=first, history=history) if others or history else record
@@ -28,6 +31,12 @@ def within_limit(record: Record) -> Iterator[Record]:
         yield from (replace(record, handoff=part) for part in _handoff_parts(record.handoff))
     else:
         yield record
+
+
+def _longest_text(record: Record) -> int:
+    if isinstance(record, NoteRecord):
+        return max(len(version.text) for version in (record.memory, *record.history))
+    return len(_whole_text(record.handoff)) if isinstance(record, HandoffRecord) else 0
 
 
 def _parts(memory: Memory) -> list[Memory]:
@@ -45,7 +54,7 @@ def _versions(version: Memory) -> list[Memory]:
     return [replace(part, id=version.id) for part in _parts(version)]
 
 
-def _handoff_parts(handoff: Handoff) -> list[Handoff]:
+def _whole_text(handoff: Handoff) -> str:
     lists = {
         "Completed": handoff.completed,
         "Pending": handoff.pending,
@@ -53,7 +62,11 @@ def _handoff_parts(handoff: Handoff) -> list[Handoff]:
         "Files": handoff.files,
     }
     listed = ("\n- ".join([f"{label}:", *items]) for label, items in lists.items() if items)
-    text = "\n\n".join(filter(None, [handoff.goal, handoff.text, *listed, handoff.context]))
+    return "\n\n".join(filter(None, [handoff.goal, handoff.text, *listed, handoff.context]))
+
+
+def _handoff_parts(handoff: Handoff) -> list[Handoff]:
+    text = _whole_text(handoff)
     if len(text) <= MAX_TEXT:
         return [handoff]
     bare = replace(handoff, goal="", completed=(), pending=(), decisions=(), files=(), context="")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from carnet.domain.record import Skipped
 from carnet.importers.export import FOR_READING
-from carnet.importers.page import Page, parse_page
-from carnet.importers.source import Records, Source, read_bytes, read_head, read_text
+from carnet.importers.page import Page, read_page
+from carnet.importers.source import Records, Source, read_bytes, read_head
 
 MARKDOWN_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".keepsake")
@@ -48,16 +48,16 @@ def read_file(path: Path, source: Source, format: str | None) -> Records:
         or suffix in JSON_SUFFIXES
         or (_JSON_START.match(head) and not is_markdown(path))
     ):
-        from carnet.importers.shapes import read
+        from carnet.importers.json_records import read
     elif format or is_markdown(path) or (suffix != ".txt" and _MARKDOWN.search(head)):
-        return read_page(path, source, format)
+        return _read_markdown(path, source, format)
     else:
         from carnet.importers.plain import read
     return read(path, source)
 
 
-def read_page(path: Path, source: Source, format: str | None = None) -> Records:
-    page = parse_page(path, read_text(path), source)
+def _read_markdown(path: Path, source: Source, format: str | None) -> Records:
+    page = read_page(path, source)
     module = import_module(f"carnet.importers.{_PAGE_READERS[format or _format_of(page)]}")
     records: Records = module.read(page, source)
     return records

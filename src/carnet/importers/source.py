@@ -5,7 +5,7 @@ import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from carnet.domain.errors import BadInput
 from carnet.domain.memory import Memory
@@ -65,13 +65,13 @@ def read_bytes(path: Path, *, limit: int = MAX_DATA_BYTES, head: bool = False) -
         check_size(path.name, status.st_size, limit)
         with path.open("rb") as file:
             if not head and status.st_size > MAX_LINE_BYTES:
-                _check_lines(path.name, file)
+                check_lines(path.name, file)
             return file.read(HEAD_BYTES if head else -1)
     except OSError as error:
         raise unreadable(path, error) from None
 
 
-def _check_lines(name: str, file: BinaryIO) -> None:
+def check_lines(name: str, file: IO[bytes]) -> None:
     """Refuse an endless line before it is in memory. Chat exports alone are one long line."""
     piece, number, length = file.read(MEGABYTE), 1, 0
     is_chat = b'"mapping"' in piece or b'"chat_messages"' in piece

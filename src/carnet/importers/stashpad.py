@@ -44,6 +44,7 @@ _LEFT_OUT = {
     ".snapshots": "Snapshots.",
     ".sessions": "The state of hooks.",
 }
+_READ = {*_MARKERS, *_SIDE_FILES} - {*_LEFT_OUT}
 
 
 def is_store(paths: list[Path]) -> bool:
@@ -80,9 +81,7 @@ def read_store(folder: Path, source: Source) -> Records:
     for where, _ in side.requests.values():
         yield Skipped(where, "A request to forget a note that is not there.")
     for path in entries(folder):
-        if path.suffix.lower() != ".md" and path.name not in {*_MARKERS, *_SIDE_FILES} - {
-            *_LEFT_OUT
-        }:
+        if path.suffix.lower() != ".md" and path.name not in _READ:
             yield Skipped(source.where(path), _LEFT_OUT.get(path.name, "Not part of a store."))
 
 
