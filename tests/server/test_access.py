@@ -9,8 +9,8 @@ from carnet.core.review.items import review_item
 from carnet.core.writing.change import Change
 from carnet.domain.errors import BadInput
 from carnet.mcp.tools import CARNET_TOOLS
-from carnet.server.limits import Throttle, TooMany
 from carnet.server.service import BoundedLibrary, Caller
+from carnet.server.throttle import Throttle, TooMany
 from carnet.server.tokens import EVERY_SCOPE, Grant
 from support.sandbox import AGENT
 from support.server import REMOTE, SHOP, Server, synced, tool_call

@@ -144,3 +144,26 @@ def test_a_unit_runs_serve_with_the_options_given_and_holds_no_password(box):
     arguments = plistlib.loads(text.encode())["ProgramArguments"]
     assert arguments[3:6] + arguments[-1:] == ["serve", "--port", "9000", str(box.project / "here")]
     assert box.run("serve", "unit", "systemd", "--database", "postgresql://u:pw@db/c").code == 1
+
+
+def test_a_unit_serves_the_database_that_the_variable_names(box):
+    env = {"CARNET_DATABASE": "postgresql://u@db/c"}
+    assert '"--database" "postgresql://u@db/c"' in box.run("serve", "unit", "systemd", env=env).out
+
+
+def test_an_option_before_a_subcommand_of_serve_is_not_dropped(box):
+    done = box.run("serve", "--data", "elsewhere", "move", "--to", "target")
+    assert done.code == 2 and "after that word" in done.err
+
+
+def test_damaged_bookkeeping_stops_no_write_and_no_revocation(server, desk):
+    server.token("spare")
+    with desk.open() as carnet:
+        carnet.save("We keep data in Postgres.", id="db")
+        data = server.folder / "data"
+        (spare,) = (path for path in data.rglob("token-*") if b"spare" in path.read_bytes())
+        for path in (spare, *data.rglob("server-receipts-*")):
+            path.write_bytes(path.read_bytes()[:20])
+        assert carnet.purge("db").status == "purged"  # A purge reads every receipt.
+    server.revoke("desk")
+    assert [grant.name for grant in server.service.tokens.all()] == ["desk"]

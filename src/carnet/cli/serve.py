@@ -74,7 +74,11 @@ def serve(
 
     Example: carnet serve --name memory.example.com
     """
-    if click.get_current_context().invoked_subcommand:
+    context = click.get_current_context()
+    if command := context.invoked_subcommand:
+        typed = click.core.ParameterSource.COMMANDLINE
+        if any(context.get_parameter_source(option) is typed for option in context.params):
+            raise click.UsageError(f"`carnet serve {command}` takes its options after that word.")
         return
     from carnet.mcp.profiles import toolset
     from carnet.server import app
@@ -118,11 +122,14 @@ def unit(session: Session, kind: str, options: tuple[str, ...]) -> None:
     from carnet.server.units import launchd_agent, systemd_unit
 
     given: dict[str, Any] = serve.make_context("carnet serve", list(options)).params
-    if re.search(r"://[^/@]*:[^/]*@|password=", given["database"] or ""):
+    place = _place(session, given["data"], given["database"])
+    if re.search(r"://[^/@]*:[^/]*@|password=", place):
         raise BadInput("A unit is no place for a password. Keep the database's in ~/.pgpass.")
     command = [sys.executable, "-m", "carnet", "serve", *options]
     if folder := given["data"] or session.dir:  # The last one counts, and a unit starts elsewhere.
         command += ["--data", str(Path(folder).expanduser().absolute())]
+    elif "://" in place and not given["database"]:  # A unit does not inherit CARNET_DATABASE.
+        command += ["--database", place]
     variables = {"CARNET_HOME": str(Home.find().data)} if os.environ.get("CARNET_HOME") else {}
     text = (systemd_unit if kind == "systemd" else launchd_agent)(command, variables)
     session.show({"kind": kind, "text": text}, text)

@@ -21,9 +21,9 @@ from carnet.domain.scope import ALL
 from carnet.mcp.tool import Toolset
 from carnet.server.api import api_routes
 from carnet.server.gate import HEALTH, PAGE, Gate
-from carnet.server.limits import Metrics
 from carnet.server.mcp import mcp_manager
-from carnet.server.served import discreetly
+from carnet.server.metrics import Metrics
+from carnet.server.served_store import discreetly
 from carnet.server.service import Caller, Service
 from carnet.server.tokens import Grant
 from carnet.stores.remote.wire import LOOPBACK
@@ -38,7 +38,8 @@ def build_app(
     rate: float = 0,
     anonymous: Grant | None = None,
 ) -> Starlette:
-    """
+    """Every route, behind the gate.
+
     Args:
         names: What the server is called, besides loopback.
         rate: The requests a second that each token may make; 0 for no limit.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from carnet.domain.errors import BadInput
 from carnet.server.receipts import OWN_PREFIX
-from carnet.server.served import FEED, FINISHED
+from carnet.server.served_store import FEED, FINISHED
 from carnet.server.tokens import RESERVED_STORE
 from carnet.stores.backend import Backend, FolderBackend
 from carnet.stores.postgres.backend import PostgresBackend

@@ -17,9 +17,10 @@ from carnet.domain.codec import to_plain
 from carnet.domain.errors import BadInput, CarnetError, Refused, StoreError
 from carnet.domain.scope import HOST, PROJECT, parse_scope
 from carnet.guard.secrets import mask_secrets
-from carnet.server.limits import Metrics, Throttle
-from carnet.server.served import discreet, discreetly
+from carnet.server.metrics import Metrics
+from carnet.server.served_store import discreet, discreetly
 from carnet.server.service import Caller
+from carnet.server.throttle import Throttle
 from carnet.server.tokens import Grant, Tokens
 from carnet.stores.remote import wire
 from carnet.stores.remote.wire import Failure, Forbidden, Unauthorized

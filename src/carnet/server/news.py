@@ -8,7 +8,7 @@ from carnet.domain.codec import dumps, loads
 from carnet.domain.errors import Malformed
 from carnet.domain.memory import Memory
 from carnet.domain.proposal import Proposal
-from carnet.server.served import Commit, Feed, ServedStore, is_own
+from carnet.server.served_store import Commit, Feed, ServedStore, is_own
 from carnet.stores.protocol import Log, Shelf
 from carnet.stores.remote.wire import AGENT_SHELVES, SHARED_LOGS, WITHHELD, Document, Logged, News
 

@@ -1,13 +1,13 @@
 """Making each delivered write once: its key is recorded in the commit that makes it."""
 
 import hashlib
-import json
 from typing import Any
 
 from carnet.core.workspace import Workspace
 from carnet.core.writing.change import Change, write_here
 from carnet.core.writing.edit import Edit
-from carnet.domain.codec import dumps, to_plain
+from carnet.domain.codec import dumps, loads, to_plain
+from carnet.domain.errors import Malformed
 from carnet.stores.protocol import Batch, Shelf, Store
 from carnet.stores.remote.wire import Receipt
 
@@ -17,7 +17,7 @@ _BUCKETS = 64
 _KEY_SECONDS = 90 * 24 * 3600  # For a client that was cut off, and then stayed offline.
 _RESULT_SECONDS = 300  # For a client that repeats a request whose answer it has missed.
 
-_Bucket = dict[str, list[Any]]  # By key: the time, and for a while the result.
+_Bucket = dict[str, tuple[Any, ...]]  # By key: the time, and for a while the result.
 
 
 def write_once(workspace: Workspace, change: Change[Any], scope: str, key: str) -> Receipt:
@@ -30,7 +30,7 @@ def write_once(workspace: Workspace, change: Change[Any], scope: str, key: str) 
             return Receipt(known[1]) if known[1:] else Receipt(forgotten=True)
         result = to_plain(change.apply(edit))
         if edit.batch.documents or edit.batch.entries:
-            bucket = _aged(bucket, now) | {short_key: [now, _keepable(result)]}
+            bucket = _aged(bucket, now) | {short_key: (now, _keepable(result))}
             edit.write(Shelf.STATE, name, dumps(bucket))
         return Receipt(result)
 
@@ -67,5 +67,8 @@ def _bucket_name(number: int) -> str:
 
 
 def _decoded(data: bytes | None) -> _Bucket:
-    bucket: _Bucket = json.loads(data or b"{}")
-    return bucket
+    """A damaged bucket counts as empty: it must not stop every write whose key falls in it."""
+    try:
+        return loads(_Bucket, data or b"{}")
+    except Malformed:
+        return {}

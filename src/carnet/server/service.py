@@ -16,7 +16,7 @@ from carnet.domain.errors import BadInput, CarnetError
 from carnet.domain.scope import ALL, GLOBAL, HOST, PROJECT, parse_scope
 from carnet.guard.secrets import find_secrets
 from carnet.search.index import IndexDamaged
-from carnet.server.served import ServedStore, discreetly
+from carnet.server.served_store import ServedStore, discreetly
 from carnet.server.tokens import Grant, Tokens
 from carnet.stores.backend import Backend
 from carnet.stores.protocol import Store

@@ -13,7 +13,7 @@ from fnmatch import fnmatchcase
 
 from carnet.domain.actor import Actor
 from carnet.domain.codec import dumps, loads
-from carnet.domain.errors import BadInput, NotFound
+from carnet.domain.errors import BadInput, Malformed, NotFound
 from carnet.domain.scope import ALL, GLOBAL, HOST, PROJECT, parse_scope
 from carnet.domain.times import format_time
 from carnet.guard.secrets import mask_secrets
@@ -56,8 +56,7 @@ class Tokens:
 
     def find(self, token: str) -> Grant | None:
         """A token has 240 random bits, so a fast hash is enough, and timing reveals nothing."""
-        data = self._store.read(Shelf.STATE, _key(token))
-        grant = loads(Grant, data) if data else None
+        grant = self._read(_key(token))
         return grant if grant and not grant.revoked_at else None
 
     def all(self) -> list[Grant]:
@@ -91,7 +90,14 @@ class Tokens:
 
     def _by_key(self) -> dict[str, Grant]:
         keys = (key for key in self._store.stamps(Shelf.STATE) if key.startswith(_PREFIX))
-        return {key: loads(Grant, self._store.read(Shelf.STATE, key) or b"") for key in keys}
+        return {key: grant for key in keys if (grant := self._read(key))}
+
+    def _read(self, key: str) -> Grant | None:
+        """A damaged token admits nobody, and must not keep the others from being revoked."""
+        try:
+            return loads(Grant, self._store.read(Shelf.STATE, key) or b"")
+        except Malformed:
+            return None
 
     def _write(self, key: str, grant: Grant, action: str) -> None:
         entry = {"at": format_time(_now()), "action": action, "id": grant.name, "role": grant.role}
