@@ -31,9 +31,7 @@ def read_page(path: Path, source: Source) -> Page:
 def parse_page(path: Path, text: str, source: Source, *, yaml: bool = True) -> Page:
     """Find the header: at the top, under a title, or twice, as Cursor leaves a pasted rule."""
     if text.count("\n") > MAX_LINES:
-        raise BadInput(
-            f"{path.name} is over {MAX_LINES:,} lines. Split it into smaller files."
-        )
+        raise BadInput(f"{path.name} is over {MAX_LINES:,} lines. Split it into smaller files.")
     lines = _PASTED_MARKER.sub(r"\1 ", text).split("\n")
     values: dict[str, Any] = {}
     start = _next_text(lines, 0)
