@@ -5,6 +5,7 @@ import json
 import pytest
 
 from carnet import Refused
+from carnet.domain.ids import portable_id
 
 pytest.importorskip("resource", reason="Windows cannot cap a process's memory this way")
 
@@ -45,6 +46,8 @@ def test_a_200_mb_line_is_refused_wherever_it_comes_in(box):
     path.rename(box.store / "memories/huge.md")
     assert "huge.md is withheld" in box.run("doctor", env=capped).out
     assert box.json("purge", "huge", "--yes")["status"] == "purged"
+    long_line(box, ".carnet/shared/synonyms.json", "[")
+    assert "synonyms.json" in box.run("doctor", env=capped).out
 
 
 def test_deep_json_and_yaml_aliases_expand_nowhere(box):
@@ -67,3 +70,14 @@ def test_a_source_built_to_slow_the_guard_is_refused_and_a_late_secret_is_found(
         with pytest.raises(Refused) as caught:
             person.save("A note.", source_file=box.write("source.txt", content), overrule=True)
         assert caught.value.reason == reason
+
+
+@pytest.mark.timeout(30)  # It would hang.
+def test_text_built_to_slow_the_reading_of_a_note_does_not(box, person):
+    accents = "a" + "\u0301\u0316" * 60_000
+    box.write(".carnet/memories/accents.md", accents)
+    box.write(".carnet/memories/commas.md", f"---\ntags: a{',' * 99_000}\n---\nText.")
+    assert [note.tags for note in person.list()] == [("a",)]
+    with pytest.raises(Refused, match="4,000"):
+        person.save(accents)
+    assert portable_id(accents).startswith("a-")

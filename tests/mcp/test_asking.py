@@ -36,7 +36,8 @@ async def test_only_an_explicit_answer_decides(box, person, mode):
         questions.append(params)
         return types.ElicitResult(**list(answers.values())[len(replies)])
 
-    async with box.mcp(mode=mode, elicitation_callback=answer) as client:
+    editor = types.Implementation(name="editor", version="1")
+    async with box.mcp(mode=mode, elicitation_callback=answer, client_info=editor) as client:
         assert (client.protocol_version == STATELESS_VERSION) == (mode == "auto")
         for name in answers:
             text = NOTE if name == "yes" else f"The service called {name} has its own queue."
@@ -190,6 +191,7 @@ def test_a_server_started_from_an_agents_shell_asks_nothing(wire, monkeypatch):
 
 def test_a_client_that_can_shake_hands_is_sent_there_while_asking_is_on(wire, box):
     assert "result" in wire.request("server/discover")
-    assert wire.request("server/discover", "claude-code")["error"]["code"] == -32601
+    for client in ("claude-code", "codex-mcp-client", "mcp"):
+        assert wire.request("server/discover", client)["error"]["code"] == -32601
     box.configure(ask_in_chat=False)
     assert "result" in wire.request("server/discover", "claude-code")

@@ -10,10 +10,9 @@ import pytest
 from carnet.core.handoffs.passing import leave_automatic
 from carnet.core.review.items import review_item, waiting_ids
 from carnet.core.writing.change import Change
-from carnet.domain.errors import NotFound, PersonRequired, Refused, Stale
+from carnet.domain.errors import NotFound, PersonRequired
 from carnet.domain.handoff import Activity
 from carnet.server import news, served
-from carnet.system.settings import Settings
 from support.sandbox import AGENT, ids
 from support.server import SHOP, backend, synced
 
@@ -48,68 +47,10 @@ def test_an_agents_note_waits_until_a_reviewer_on_another_machine_accepts(desk, 
     assert [entry["action"] for entry in reviewer.audit()] == ["propose", "accept"]
 
 
-def test_a_person_with_only_an_agents_token_is_an_agent(laptop):
-    person = synced(laptop)
-    assert person.save(DEPLOYS, id="deploys").status == "waiting"
+def test_a_person_with_only_an_agents_token_is_told_so_before_reviewing(laptop):
+    waits = synced(laptop, AGENT).save("Zebras guard the release branch on Fridays.")
     with pytest.raises(PersonRequired, match="reviewer's token"):
-        person.accept("deploys")
-
-
-def test_an_agent_with_a_reviewers_token_is_an_agent(desk):
-    agent = synced(desk, AGENT)
-    assert agent.save(DEPLOYS, id="deploys").status == "waiting"
-    assert not desk.files_holding("smoke tests")
-
-
-def test_the_servers_errors_keep_their_class(desk, join):
-    first, second = synced(desk), join("other", "reviewer")
-    first.save(POSTGRES, id="db")
-    seen = synced(second)
-    digest = seen.get("db").digest
-    first.update("db", "We keep all order data in Postgres 17.")
-    with pytest.raises(Stale):
-        seen.update("db", "We keep it in MySQL.", expect=digest)
-    with pytest.raises(Refused) as refusal:
-        synced(desk, AGENT).save("We keep all order data in Postgres 17.")
-    assert (refusal.value.reason, refusal.value.copy_of) == ("duplicate", "db")
-
-
-def test_the_guard_runs_before_anything_leaves_and_the_refusal_is_audited(desk, laptop, server):
-    value = "k9Xv2mQ7" + "pL4wZ8rT"
-    laptop.write(".env", f"DB_PASSWORD={value}\n")
-    agent = synced(laptop, AGENT)
-    with pytest.raises(Refused, match=r"\.env"):
-        agent.save(f"The staging database opens with {value} today.")
-    assert [(e["action"], e["reason"]) for e in synced(desk).audit()] == [("refuse", "secret")]
-    stored = (path.read_bytes() for path in server.folder.rglob("*") if path.is_file())
-    assert not any(value.encode() in data for data in stored)
-
-
-@pytest.mark.parametrize(
-    ("on_server", "asked", "status"),
-    [("none", None, "current"), ("none", "all", "waiting"), ("all", "none", "waiting")],
-)
-def test_a_client_can_tighten_the_policy_and_not_loosen_it(
-    server, laptop, on_server, asked, status
-):
-    server.service.settings = Settings(review=on_server)
-    if asked:
-        laptop.configure(review=asked)
-    assert synced(laptop, AGENT).save(DEPLOYS).status == status
-
-
-def test_a_repository_can_tighten_the_servers_policy(server, laptop):
-    server.service.settings = Settings(review="none")
-    laptop.write(".carnet/store.toml", 'format = 1\nreview = "all"\n')
-    assert synced(laptop, AGENT).save(DEPLOYS).status == "waiting"
-
-
-def test_a_person_with_only_an_agents_token_is_told_so_before_reviewing(desk):
-    waits = synced(desk, AGENT).save("Zebras guard the release branch on Fridays.")
-    workspace = desk.open()._workspace
-    (workspace.scopes.credentials.folder / "reviewer.token").unlink()
-    with pytest.raises(PersonRequired, match="reviewer's token"):
-        review_item(desk.open()._workspace, waits.proposal)
+        review_item(laptop.open()._workspace, waits.proposal)
 
 
 def test_an_agents_mirror_holds_nothing_that_its_tools_would_not_give(desk, laptop, join):

@@ -1,5 +1,6 @@
 """The root command, and the one place where a failure becomes a message and an exit code."""
 
+import errno
 import importlib
 import io
 import os
@@ -15,6 +16,11 @@ from carnet.cli.session import Session, common_options
 from carnet.domain.errors import CarnetError, Refused
 from carnet.domain.text import shorten
 from carnet.system.stdio import claim_stdout
+
+_FIXES = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "\nFree some disk space and try again."),
+    **dict.fromkeys((errno.EACCES, errno.EROFS), "\nCheck its permissions, and its folder's."),
+}
 
 
 class _Commands(click.Group):
@@ -97,7 +103,8 @@ def run(arguments: list[str]) -> int:
         return _fail(session, "Stopped.", "stopped")
     except OSError as error:
         where = f": {error.filename}" if error.filename else "."
-        return _fail(session, f"{error.strerror or error}{where}", "failed")
+        fix = _FIXES.get(error.errno or 0, "")
+        return _fail(session, f"{error.strerror or error}{where}{fix}", "failed")
     except MemoryError:
         return _fail(session, "There is not enough memory for this. Split the input.", "failed")
     except Exception as error:

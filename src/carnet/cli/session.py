@@ -16,7 +16,7 @@ from carnet.cli.output import say
 from carnet.domain.actor import Actor, shell_actor
 from carnet.domain.errors import BadInput, Refused
 from carnet.domain.scope import PROJECT
-from carnet.domain.text import decode, plural
+from carnet.domain.text import decode, plural, printable
 
 if TYPE_CHECKING:
     from carnet.core.carnet import Carnet
@@ -110,7 +110,7 @@ class Session:
         if not yes and not self.can_ask:
             raise BadInput(f"{question} Pass --yes to go ahead.")
         if not yes:
-            click.confirm(question, abort=True)
+            click.confirm(printable(question), abort=True)
 
     def close(self) -> None:
         if self.json_stream:

@@ -29,7 +29,7 @@ def require_portable(name: str) -> None:
 
 def portable_id(name: str) -> str:
     """Another tool's id as one of ours. The same name always gives the same id."""
-    plain = name if is_portable(name) else "-".join(_words(name))[:70].strip("-")
+    plain = name if is_portable(name) else "-".join(_words(name[:1000]))[:70].strip("-")
     if is_portable(plain) and name.isascii() and len(name) <= 80:
         return plain
     return f"{plain or 'note'}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:6]}"

@@ -22,6 +22,7 @@ _LISTS = frozenset({"tags", "applies_to", "commands"})
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 _REV_LINE = re.compile(r"^rev: *[\"']?(\d{1,11})-(\w*).*\n", re.MULTILINE)
 _UNCLOSED = re.compile(r"\s*---[ \t]*\n[\w-]+:")
+_LISTED = re.compile(r"(?:\{[^{}]*\}|[^,])+")  # The comma of a glob's `{ts,css}` stays.
 _TOP_LEVEL = re.compile(r"^(?=[^\s#-])", re.MULTILINE)
 
 
@@ -122,7 +123,7 @@ def _read_value(key: str, value: Any) -> object:
     if key == "cites":
         return tuple(map(_read_citation, value if isinstance(value, list) else [value]))
     if key in _LISTS:
-        single = re.split(r",(?![^{]*})", value) if isinstance(value, str) else value
+        single = _LISTED.findall(value) if isinstance(value, str) else value
         return tuple(_text(key, item).strip() for item in single if item)
     if key == "pinned":
         return _text(key, value).lower() in ("true", "yes", "on", "1")

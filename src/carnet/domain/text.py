@@ -3,6 +3,7 @@
 import codecs
 import re
 import unicodedata
+from itertools import pairwise
 
 from carnet.domain.errors import BadInput
 
@@ -13,6 +14,9 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MOST_MARKS = 250
+# Accents are not word characters. A long run of them takes quadratic time to put in order.
+_MARK_RUN = re.compile(rf"(?<![^\w\x00-\xff])[^\w\x00-\xff]{{{_MOST_MARKS},}}")
 _WIDE_UTF8 = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 
 
@@ -32,7 +36,9 @@ def decode(data: bytes) -> str:
 def canonical(text: str) -> str:
     """The one spelling of a text: LF, NFC, no byte order mark."""
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", text)
+    if text.isascii():
+        return text
+    return "".join(unicodedata.normalize("NFC", piece) for piece in _pieces(text))
 
 
 def printable(text: str) -> str:
@@ -48,6 +54,12 @@ def shorten(text: str, limit: int) -> str:
 def plural(count: int, noun: str) -> str:
     many = f"{noun[:-1]}ies" if re.search("[^aeiou]y$", noun) else f"{noun}s"
     return f"{count:,} {noun if count == 1 else many}"
+
+
+def _pieces(text: str) -> list[str]:
+    runs = (run.span() for run in _MARK_RUN.finditer(text))
+    cuts = [cut for start, end in runs for cut in range(start + _MOST_MARKS, end, _MOST_MARKS)]
+    return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
 
 
 def _encoding_of(data: bytes) -> str:

@@ -22,7 +22,7 @@ DEADLINE_SECONDS = 4.5
 _STARVED_SECONDS = 8  # Clients allow 10.
 _MOST_WORK_SECONDS = 3
 _CODEX_END_SECONDS = 2.6  # Codex allows that hook 3.
-_MOST_INPUT = 64_000_000
+_MOST_INPUT = 16_000_000
 _VARIABLE_OF = {"--dir": "CARNET_DIR", "--vault": "CARNET_VAULT"}
 
 
@@ -94,7 +94,7 @@ def answer(call: Call, data: bytes) -> bytes:
     if not call.event:
         return b""
     if (payload := parse_payload(data)) is None:
-        call.fail("Its input was no JSON object. A client sends one on standard input.")
+        call.fail("Its input was no JSON object of up to 16 MB, such as a client sends.")
         return b""
     try:
         if not (event := read_event(call.event, call.client, payload)):

@@ -48,7 +48,7 @@ class Sieve:
                 or any(digest not in held for digest in for_commands(table, event.commands))
                 for table in tables
             )
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return None
 
     def keep(self, sieve: Mapping[str, object]) -> None:

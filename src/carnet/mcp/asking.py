@@ -28,7 +28,7 @@ _FORM = {
 }
 # A stateless server cannot take a question back, so it could not free an agent that nobody is
 # watching. These clients go on to the handshake when `server/discover` is refused.
-_CAN_SHAKE_HANDS = ("claude-code", "codex-mcp-client")
+_CAN_SHAKE_HANDS = ("claude-code", "codex-mcp-client", "mcp")  # The last is the Python SDK.
 
 
 @dataclass(frozen=True, slots=True)

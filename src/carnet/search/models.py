@@ -141,7 +141,7 @@ def find_model(models: Path, setting: str) -> ModelFiles:
     places = (place / file for file in _WEIGHTS for place in (folder, folder / "onnx"))
     weights = next((path for path in places if stamp_of(path)), None)
     receipt: dict[str, object] = {}
-    with suppress(OSError, ValueError, TypeError):
+    with suppress(OSError, ValueError, TypeError, RecursionError):
         receipt = dict(json.loads((folder / _RECEIPT).read_bytes()))
     if weights and (receipt or not name):
         # Hashing costs tens of milliseconds, so it is left for files that may have changed.

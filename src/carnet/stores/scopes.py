@@ -180,7 +180,7 @@ class LocalScopes:
         try:
             known = json.loads(read_file(self._home.data / "projects.json") or b"{}")
             return {name: str(folder) for name, folder in known.items()}
-        except (OSError, ValueError, AttributeError):
+        except (OSError, ValueError, AttributeError, RecursionError):
             return {}
 
     def _register(self) -> None:

@@ -33,9 +33,11 @@ def write_file(
                 file.flush()
                 os.fsync(file.fileno())
         _outwaiting_readers(lambda: temporary.replace(path))
-    except BaseException:
+    except BaseException as error:
         with suppress(OSError):
             temporary.unlink()
+        if isinstance(error, OSError) and error.errno:
+            error.filename = str(path)  # The temporary file's name would tell a user nothing.
         raise
     if durable and sync_parent:
         sync_folder(path.parent)

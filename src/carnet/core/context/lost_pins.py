@@ -63,7 +63,7 @@ def _cached(data: bytes | None) -> tuple[int, str, Known]:
     try:
         read, mark, known = json.loads(data or b"")
         return int(read), str(mark), {name: float(missed) for name, missed in known.items()}
-    except (ValueError, TypeError, AttributeError):
+    except (ValueError, TypeError, AttributeError, RecursionError):
         return 0, "", {}
 
 

@@ -23,7 +23,7 @@ def earlier_versions(workspace: Workspace, book: Book, memory_id: str) -> list[E
     # A crash between filing a version and replacing it leaves the same version in both places.
     found = [entry for entry in found if not latest or entry.digest != latest.digest]
     visible = (entry for entry in found if workspace.may_see(book, entry))
-    return sorted(visible, key=lambda entry: (entry.changed_at, entry.memory.revision))
+    return sorted(visible, key=lambda entry: (entry.memory.revision, entry.changed_at))
 
 
 def version_at(workspace: Workspace, book: Book, entry: Entry, moment: float) -> Entry:

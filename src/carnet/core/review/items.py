@@ -190,7 +190,7 @@ def all_seen(book: Book) -> dict[str, str]:
             key: str(value)
             for key, value in json.loads(book.store.read_cache("seen") or b"{}").items()
         }
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, RecursionError):
         return {}
 
 

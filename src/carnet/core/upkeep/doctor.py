@@ -11,6 +11,7 @@ from carnet.core.vaults.encrypting import verify
 from carnet.core.workspace import Operations, Workspace
 from carnet.core.writing.change import remote_of, take_inbox
 from carnet.domain.errors import CarnetError
+from carnet.domain.memory import CLOCK_SLACK
 from carnet.domain.scope import PROJECT
 from carnet.domain.text import plural
 from carnet.guard.secrets import mask_secrets
@@ -118,6 +119,16 @@ def _store(workspace: Workspace) -> Iterator[Finding]:
     for memory_id, problem in sorted(catalog.problems.items()):
         yield Finding(
             "problem", "file", f"{store.describe(Shelf.MEMORIES, memory_id)} is withheld: {problem}"
+        )
+    latest = (workspace.now() + CLOCK_SLACK).timestamp()
+    later = (each for each in catalog.all() if each.start > latest)
+    if ahead := [each.id for each in later if not each.peek().valid_from]:
+        yield Finding(
+            "problem",
+            "clock",
+            f"{scope}: {plural(len(ahead), 'memory')} dated in the future, and hidden until then. "
+            f"Check this machine's clock, or run: carnet update {ahead[0]} --valid-from "
+            f"{workspace.now():%Y-%m-%d}",
         )
     for key in catalog.queue.damaged():
         yield Finding(

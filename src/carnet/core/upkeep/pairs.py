@@ -98,7 +98,7 @@ def _remembered(
                 for a, b, kind in kept["verdicts"]
                 if {a, b} <= same and kind in get_args(_Relation)
             }
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         pass
     return set(), {}
 

@@ -56,5 +56,5 @@ class Journal:
                 [name, before, after, keys and list(map(str, keys))]
                 for name, before, after, keys in writes
             ]
-        except (OSError, ValueError, TypeError):
+        except (OSError, ValueError, TypeError, RecursionError):
             return []

@@ -15,6 +15,7 @@ from carnet.system.files import read_file, stamp_from
 from carnet.system.git import tracked_files
 
 _TRACKED = {Shelf.MEMORIES: "memories", Shelf.HISTORY: "history", Shelf.SHARED: "shared"}
+_MOST_SHARED_BYTES = 4_000_000  # These files come with a repository.
 _SUFFIXES = {Shelf.MEMORIES: ".md", Shelf.HISTORY: ".md", Shelf.SOURCES: "", Shelf.SNAPSHOTS: ""}
 
 
@@ -47,6 +48,7 @@ class Shelves:
 
     def read(self, shelf: Shelf, key: str) -> bytes | None:
         limit = MAX_FILE_BYTES + 1 if _suffix(shelf) == ".md" else -1
+        limit = _MOST_SHARED_BYTES if shelf is Shelf.SHARED else limit
         copies = (read_file(path, limit=limit) for path, _ in self._copies(shelf, key))
         found = [data for data in copies if data is not None]
         if shelf is Shelf.MEMORIES and len(found) > 1:
