@@ -55,6 +55,19 @@ SAME = [
         "class A { public static F f = x -> 1l; }",
     ),
     ("yaml", "a:\n    b: 'c' # why", 'a:\n  b: "c"'),
+    ("js", "f = () => {}\n[a].map(f)", "f = () => {};\n[a].map(f);"),
+    ("js", "x = styled.a`top:.5em;left:${b}`", "x = styled.a`\n  top: 0.5em;\n  left: ${b};\n`"),
+    ("js", "x = gql`{a,b}`", "x = gql`\n  {\n    a\n    b\n  }\n`"),
+    ("yaml", "a:\n- b: 1\n  c:\n  - d\ne: 2", "a:\n  - b: 1\n    c:\n      - d\ne: 2"),
+    ("yaml", "a: [b, {c: d}]", "a:\n  [\n    b, # why\n    { c: d },\n  ]"),
+    ("yaml", 'a: one "two three" - four', 'a:\n  one "two\n  three"\n  - four'),
+    ("yaml", "a: 'it''s one line'", 'a:\n  "it\'s one\n  line"'),
+    ("yaml", "a: >\n    b c\nd: |\n    e\n      f", "a: >\n  b\n  c\nd: |\n  e\n    f"),
+    ("css", "A[b=c]{TOP:.50EM;color:#FFF}", 'a[b="c"] {\n  top: 0.5em;\n  color: #fff;\n}'),
+    ("json", "[1.50, 2E+3]", "[1.5, 2e3]"),
+    ("md", "1) a\n1) b\n\n> * c", "1. a\n2. b\n\n> - c"),
+    ("md", "A\n===\na|b\n-|:-\nc_d|", "# A\n\n| a | b |\n| --- | :-- |\n| c\\_d | |"),
+    ("md", "~~~js\nf(a => 0XF, 'b')\n~~~", '```js\nf(\n  (a) => 0xf,\n  "b",\n);\n```'),
     ("json", '{"a":[1,2]}', '{\n  "a": [1, 2]\n}'),
     ("md", "* one *two*\n  three", "- one _two_ three"),
     ("c", "int f(){return 1;} /* why */", "int f()\n{\n  return 1;\n}"),
@@ -97,6 +110,24 @@ DIFFERENT = [
     ("java", "class A { int a = (int) (b + c); }", "class A { int a = (int) b + c; }"),
     ("yaml", "a:\n  b: 1\n  c: 2", "a:\n  b: 1\nc: 2"),
     ("sh", 'echo "a #b"', 'echo "a #c"'),
+    ("js", "x = css`top: 1px`", "x = css`top: 2px`"),
+    ("js", "x = sql`a  b`", "x = sql`a b`"),
+    ("yaml", "- a:\n    b: 1", "- a:\n  b: 1"),
+    ("yaml", "a:\n- b\n- c", "a:\n- b\n  - c"),
+    ("yaml", "python: 3.10", "python: 3.1"),
+    ("yaml", "a: 1", "a: '1'"),
+    ("yaml", "a: |\n  # b", "a: |\n  # c"),
+    ("yaml", "a: |\n  b\n  c", "a: |\n  b c"),
+    ("yaml", "a: it's\nb: 1 # c\nd: {{ e }}f", "a: it's\nb: 1 # c\nd: {{ e }}g"),
+    ("css", "a { top: 10px }", "a { top: 1px }"),
+    ("css", ".nav-Bar {}", ".nav-bar {}"),
+    ("scss", "a { b: url(//c/d) }", "a { b: url(//c/e) }"),
+    ("json", '["3.10"]', '["3.1"]'),
+    ("md", "The limit is\n30. Mind it.", "The limit is\n60. Mind it."),
+    ("md", "| a | | c |", "| | a | c |"),
+    ("md", "Run at `0 * * * *`.", "Run at `* 0 * * *`."),
+    ("md", "```\npython: 3.10\n```", "```\npython: 3.1\n```"),
+    ("md", "```\n<!-- a -->\n1. b\n```", "```\n<!-- a -->\n2. b\n```"),
     ("md", "Wait 30 s.", "Wait 300 s."),
 ]
 SYMBOLS = {
@@ -131,6 +162,16 @@ STORED = {
     "rs": "v1:1596f03f553d:4d91e81e7e:wd72e6b6309f8:t",
     "java": "v1:e49c01e4c0f6:175cee2afe:w199fd9eedab1:t",
 }
+STORED_TEXT = {
+    "yaml": ("a:\n- b: 'c'\n  d: [e]\nf: |\n  g", "v1:13bd2859e235:6c16ee4bb1:t"),
+    "md": (
+        "# Title\n1. *One* `a_b`\n```js\nf(x)\n```",
+        "v1:e6208b273e45:866973e5fb:w576fc01139ea:t",
+    ),
+    "css": (".box a { top: .5em; color: #FFF }", "v1:dba7eae5d5c2:ec529d16c2:w483a:t"),
+    "json": ('{"a": [1.0, true]}', "v1:b89f430c4638:6be8408ae0:w4c8d:t"),
+    "toml": ("[tool]\nname = 'b' # c", "v1:60f29b45f968:de3424b55d:w7e063ed1:t"),
+}
 
 
 def source(suffix, text):
@@ -139,7 +180,7 @@ def source(suffix, text):
 
 @pytest.mark.parametrize(("suffix", "before", "after"), SAME)
 def test_style_does_not_count(suffix, before, after):
-    assert source(suffix, before).reader.whole() == source(suffix, after).reader.whole()
+    assert source(suffix, before).digest == source(suffix, after).digest
 
 
 @pytest.mark.parametrize(("suffix", "before", "after"), DIFFERENT)
@@ -160,12 +201,18 @@ def test_stored_fingerprints_keep_their_value(suffix):
     assert str(Fingerprint.parse(STORED[suffix])) == STORED[suffix]
 
 
+@pytest.mark.parametrize("suffix", STORED_TEXT)
+def test_stored_fingerprints_of_text_keep_their_value(suffix):
+    text, stored = STORED_TEXT[suffix]
+    assert str(capture(source(suffix, text), Citation(f"a.{suffix}"))) == stored
+
+
 def test_a_real_formatter_changes_no_token():
     before = Path(textwrap.__file__).read_bytes()
     command = [sys.executable, "-m", "ruff", "format", "--isolated", "--line-length=50", "-"]
     after = subprocess.check_output(command, input=before)
     assert after != before
-    assert Source("a.py", after).reader.whole() == Source("a.py", before).reader.whole()
+    assert Source("a.py", after).digest == Source("a.py", before).digest
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)

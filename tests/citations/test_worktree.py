@@ -191,6 +191,7 @@ def test_an_equal_line_elsewhere_does_not_hide_an_edit(project):
     ("spec", "text"),
     [
         ("a.md:Set up", "# Intro\nout\n## Set up\n```\n# x\n```\n### More\nin\n## Use\nout\n"),
+        ("a.md:Use", "out\n\nUse\n---\n\nin\n\nMore\n---\nout\n"),
         ("a.toml:tool.x", "[tool.x]\na = 'in'\n[tool.y]\na = 'out'\n"),
         ("a.yml:jobs.test", "test: out\njobs:\n  test:\n  - in\n  lint: out\n"),
         ("Makefile:build", "all: build out\nbuild:\n\tin\nclean:\n\tout\n"),
@@ -206,6 +207,23 @@ def test_text_anchors_cover_their_section(repo, spec, text):
     assert repo.states(cited) == ["fresh"]
     repo.write(path, text.replace("in", "inner"))
     assert repo.states(cited) == ["changed"]
+
+
+def test_lines_survive_sorted_imports_and_still_see_an_edit(repo):
+    repo.write("a.py", "import sys\nimport re\nimport os\nimport abc\nx = 1\n")
+    cited = [repo.cite(spec) for spec in ("a.py:1-2", "a.py:4-5")]
+    repo.write("a.py", "import abc\nimport os\nimport re\nimport sys\n\nx = 1\n")
+    assert repo.states(*cited) == ["moved a.py:3-4", "moved a.py:1-6"]
+    repo.edit("a.py", "import re", "import regex")
+    assert repo.states(cited[0]) == ["changed"]
+
+
+def test_lines_of_signs_alone_take_in_the_nearest_word(repo):
+    repo.write("a.js", "{\nx = (\n  total\n);\n}\n")
+    opening, closing = repo.cite("a.js:1"), repo.cite("a.js:4")
+    assert (opening.lines, closing.lines) == ("1-2", "3-4")
+    repo.write("a.js", "{\n  x = total\n}\n")
+    assert repo.states(closing) == ["moved a.js:2"]
 
 
 def test_decorators_belong_to_their_function(repo):

@@ -14,7 +14,7 @@ from carnet.citations.fingerprint import (
 )
 from carnet.citations.source import MAX_PARSED, Source
 from carnet.citations.stream import Span
-from carnet.domain.citation import Citation, line_span
+from carnet.domain.citation import Citation, format_span, line_span
 from carnet.domain.errors import BadInput
 from carnet.domain.text import plural
 
@@ -43,6 +43,20 @@ def full_name(source: Source, symbol: str) -> str:
     raise BadInput(f"{source.path} has no symbol '{symbol}'. {advice}")
 
 
+def with_a_word(source: Source, citation: Citation) -> str | None:
+    """The cited lines, widened if they hold only signs such as `);`, which formatters move."""
+    span = span_of(citation)
+    lines = (source.text or "").split("\n") if span else []
+    if not span or span.last > len(lines):
+        return citation.lines
+    cited = "".join(lines[span.first - 1 : span.last])
+    if cited.strip() and not any(map(str.isalnum, cited)):
+        for number in (*range(span.first, 0, -1), *range(span.last, len(lines) + 1)):
+            if any(map(str.isalnum, lines[number - 1])):
+                return format_span(min(number, span.first), max(number, span.last))
+    return citation.lines
+
+
 def capture(source: Source, citation: Citation) -> Fingerprint:
     """Fingerprint a part of a file. Small code gets an empty `twins` for the caller to fill."""
     if source.data is None:
@@ -59,7 +73,7 @@ def capture(source: Source, citation: Citation) -> Fingerprint:
         return _of_lines(source, citation.lines, raw)
     if source.text is None:
         return Fingerprint(source.digest, raw)
-    return _of_tokens(source.reader.whole(), raw)
+    return _of_tokens(source.reader.stream().tokens, raw)
 
 
 def capture_folder(files: Files, folder: str) -> Fingerprint:

@@ -30,10 +30,7 @@ class Reader(Protocol):
     """What a language, or plain text, can tell about a file."""
 
     def stream(self) -> "Stream":
-        """Every token, in the file's order."""
-
-    def whole(self) -> list[str]:
-        """Every token, in an order that sorting the imports does not change."""
+        """Every token: in the file's order, but for imports, which are sorted."""
 
     def resolve(self, symbol: str) -> list[str]:
         """The full names that a symbol, as someone typed it, can mean."""
@@ -73,20 +70,21 @@ class Source:
             from carnet.citations.syntax.reader import CodeReader
 
             return CodeReader(self.text or "", language)
-        from carnet.citations.text import TextReader
+        from carnet.citations.text.reader import TextReader
 
         return TextReader(self.text or "", suffix_of(self.path))
 
     @cached_property
     def prose(self) -> Reader:
         """The file with its comments, for lines that hold nothing else."""
-        from carnet.citations.text import TextReader
+        from carnet.citations.text.patterns import COMMENTS
+        from carnet.citations.text.reader import TextReader
 
-        return TextReader(self.text or "", ".txt")
+        return TextReader(self.text or "", COMMENTS)
 
     @cached_property
     def digest(self) -> str:
-        return digest_of([self.blob] if self.text is None else self.reader.whole())
+        return digest_of([self.blob] if self.text is None else self.reader.stream().tokens)
 
     def has_words(self, codes: tuple[int, ...]) -> bool:
         return all(map(self._vocabulary.__contains__, map(chr, codes)))

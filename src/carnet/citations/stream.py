@@ -1,5 +1,6 @@
 """A file as a run of tokens that know their lines."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -9,6 +10,8 @@ from carnet.citations.fingerprint import Window, code_of, digest_of
 
 # Structure that layout expresses. No token read from a file is spelled like these.
 OPEN, CLOSE, END = "\1{", "\1}", "\1;"
+
+_DECIMAL = r"(\d*)\.?(\d*?)0*(?:e\+?(-?)0*(\d+))?([a-z]*)"
 
 
 class Span(NamedTuple):
@@ -33,6 +36,23 @@ class Stream:
     def mark(self, token: str) -> None:
         """Add a token that the file does not spell out, and so has no line."""
         self.add(token, 0, 0)
+
+    def nest(self, indents: list[int], indent: int) -> None:
+        """Mark the start of a line whose indentation counts. `indents` holds those still open."""
+        while indent < indents[-1]:
+            indents.pop()
+            self.mark(CLOSE)
+        if indent > indents[-1]:
+            indents.append(indent)
+            self.mark(OPEN)
+        else:
+            self.mark(END)
+
+    def close(self, bracket: str, line: int) -> None:
+        """Add a closing bracket, before which a comma or semicolon is a matter of style."""
+        if self.tokens[-1:] in ([","], [";"]):
+            del self.tokens[-1], self.firsts[-1], self.lasts[-1]
+        self.add(bracket, line, line)
 
     def within(self, span: Span) -> slice:
         """The tokens that touch these lines."""
@@ -62,3 +82,13 @@ class Stream:
                 yield slice(at, free)
             elif (misses := misses + length) > 20 * len(sums):  # Data that repeats itself.
                 return
+
+
+def spell_number(text: str) -> str:
+    """One spelling for `0XFF` and `0xff`, and for `1.50`, `1.5` and `1.5e+0`."""
+    text = text.lower().replace("_", "")
+    if ("." in text or "e" in text) and len(text) < 100 and (match := re.fullmatch(_DECIMAL, text)):
+        whole, fraction, sign, exponent, suffix = match.groups("")
+        power = f"e{sign}{exponent}" if exponent.strip("0") else ""
+        text = f"{whole.lstrip('0') or 0}.{fraction}{power}{suffix}"
+    return text

@@ -9,7 +9,14 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from carnet.citations.capture import capture, capture_folder, full_name, line_count, span_of
+from carnet.citations.capture import (
+    capture,
+    capture_folder,
+    full_name,
+    line_count,
+    span_of,
+    with_a_word,
+)
 from carnet.citations.files import CommitFiles, DiskFiles, Files, commit_of, is_inside, read_one
 from carnet.citations.fingerprint import Fingerprint
 from carnet.citations.ignore import is_left_out
@@ -159,7 +166,7 @@ class WorkTree:
             if source := read_one(self._files, path):
                 if citation.symbol:
                     return Citation(path, symbol=full_name(source, citation.symbol)), source
-                return Citation(path, lines=citation.lines), source
+                return Citation(path, lines=with_a_word(source, citation)), source
             if self._files.is_folder(path):
                 if citation.symbol or citation.lines:
                     raise BadInput(f"{shown} is a folder, which has no symbols or lines.")

@@ -1,7 +1,10 @@
 """The tokens of JavaScript and TypeScript, the same before and after Prettier."""
 
+import re
+
 from tree_sitter import Node
 
+from carnet.citations.stream import END, spell_number
 from carnet.citations.syntax.tokens import (
     ATOM,
     Item,
@@ -12,7 +15,13 @@ from carnet.citations.syntax.tokens import (
     ranked,
     unescape,
 )
+from carnet.citations.text.patterns import scan
 
+# The tags of templates that Prettier formats, by the language that they hold.
+_EMBEDDED = re.compile(
+    r"(?P<scss>(?:css|keyframes|createGlobalStyle)$|styled[.(])|(?P<graphql>gql$|graphql$)"
+    r"|(?P<html>html$)"
+)
 _KEYED = kinds(
     """pair pair_pattern method_definition property_signature method_signature field_definition
     public_field_definition enum_assignment enum_body"""
@@ -58,7 +67,10 @@ class JavaScript(Tokenizer):
         if node.type in self.bodies:
             skipped = (";", "empty_statement")
             return self.statements([each for each in children_of(node) if each.type not in skipped])
-        return super().inside(node)
+        items = super().inside(node)
+        if node.type in self.postfix and node.children[0].type == "arrow_function":
+            items.insert(1, END)  # The grammar misses that `() => {}` ends before a `[` or `(`.
+        return items
 
     def is_import(self, node: Node) -> bool:
         """An import for its side effects keeps its place."""
@@ -93,11 +105,21 @@ class JavaScript(Tokenizer):
 
     def number(self, node: Node) -> list[Item]:
         """There is one type of number, so `1.0` is `1`."""
-        return [(self.spell_number(node).replace(".e", "e").removesuffix("."), node)]
+        return [(spell_number(self.text(node)).replace(".e", "e").removesuffix("."), node)]
 
     def on_template_string(self, node: Node) -> list[Item]:
         fields = [each for each in node.children if each.type == "template_substitution"]
-        return self.template(node, fields)
+        parent = self.parent(node)
+        tag = parent.child_by_field_name("function") if parent else None
+        embedded = _EMBEDDED.match(self.text(tag)) if tag else None
+        items: list[Item] = []
+        for item in self.template(node, fields):
+            if embedded and isinstance(item, tuple):
+                tokens = scan(item[0][1:].strip("`"), f".{embedded.lastgroup}").tokens
+                items += [(token, node) for token in tokens]
+            else:
+                items.append(item)
+        return items
 
     def on_regex(self, node: Node) -> list[Item]:
         pattern, _, flags = self.text(node).rpartition("/")

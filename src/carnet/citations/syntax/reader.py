@@ -33,9 +33,6 @@ class CodeReader:
     def stream(self) -> Stream:
         return self._stream
 
-    def whole(self) -> list[str]:
-        return self._tokenize([_parse(self._data, self._language).root_node]).tokens
-
     def resolve(self, symbol: str) -> list[str]:
         # `Type::method`, Go's `(*Type).Method` and Java's `Type#method` all mean `Type.method`.
         dotted = re.sub(r"::|(?<=\w)#|\.prototype\.", ".", re.sub(r"[(*)]", "", symbol))
@@ -63,10 +60,10 @@ class CodeReader:
 
     @cached_property
     def _stream(self) -> Stream:
-        return self._tokenize([_parse(self._data, self._language).root_node], sort_imports=False)
+        return self._tokenize([_parse(self._data, self._language).root_node])
 
-    def _tokenize(self, nodes: list[Node], *, sort_imports: bool = True) -> Stream:
-        return _GRAMMARS[self._language][2](self._data, sort_imports=sort_imports).run(nodes)
+    def _tokenize(self, nodes: list[Node]) -> Stream:
+        return _GRAMMARS[self._language][2](self._data).run(nodes)
 
 
 @cache

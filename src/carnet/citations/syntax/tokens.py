@@ -13,7 +13,7 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
-from carnet.citations.stream import END, Stream
+from carnet.citations.stream import END, Stream, spell_number
 
 ATOM = 100  # The rank of an expression that never needs parentheses.
 
@@ -26,7 +26,6 @@ _ESCAPE = re.compile(
     r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5})|(N\{[\w -]+\})|(.))", re.S
 )
 _ESCAPED = {"\n": "", "n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
-_DECIMAL = re.compile(r"(\d*)\.?(\d*?)0*(?:e\+?(-?)0*(\d+))?([a-z]*)")
 
 
 def kinds(names: str) -> frozenset[str]:
@@ -52,9 +51,8 @@ class Tokenizer:
     import_lists: ClassVar[frozenset[str]] = frozenset()
     keeps_semicolons: ClassVar[bool] = False
 
-    def __init__(self, data: bytes, *, sort_imports: bool) -> None:
+    def __init__(self, data: bytes) -> None:
         self._data = data
-        self._sort_imports = sort_imports
         self._parents: dict[int, Node] = {}
         self._rules = {name[3:]: getattr(self, name) for name in dir(self) if name[:3] == "on_"}
         self._rules |= dict.fromkeys(self.groups, self.group)
@@ -111,8 +109,9 @@ class Tokenizer:
     def statements(self, children: list[Node]) -> list[Item]:
         items: list[Item] = []
         for is_import, run in groupby(children, self.is_import):
-            if is_import and self._sort_imports:
-                items += sorted({name for node in run for name in self.imported(node)})
+            if is_import:
+                names = {name: node for node in run for name in self.imported(node)}
+                items += sorted(names.items())
                 continue
             for child in run:
                 items += [child, END] if child.is_named else [child]
@@ -176,15 +175,7 @@ class Tokenizer:
         return [*items, ('"' + self.between(start, node.end_byte), node)]
 
     def number(self, node: Node) -> list[Item]:
-        return [(self.spell_number(node), node)]
-
-    def spell_number(self, node: Node) -> str:
-        text = self.text(node).lower().replace("_", "")
-        if ("." in text or "e" in text) and len(text) < 100 and (match := _DECIMAL.fullmatch(text)):
-            whole, fraction, sign, exponent, suffix = match.groups("")
-            power = f"e{sign}{exponent}" if exponent.strip("0") else ""
-            text = f"{whole.lstrip('0') or 0}.{fraction}{power}{suffix}"
-        return text
+        return [(spell_number(self.text(node)), node)]
 
     def text(self, node: Node) -> str:
         return self.between(node.start_byte, node.end_byte)
