@@ -65,6 +65,7 @@ SAME = [
     ("yaml", "a: >\n    b c\nd: |\n    e\n      f", "a: >\n  b\n  c\nd: |\n  e\n    f"),
     ("css", "A[b=c]{TOP:.50EM;color:#FFF}", 'a[b="c"] {\n  top: 0.5em;\n  color: #fff;\n}'),
     ("json", "[1.50, 2E+3]", "[1.5, 2e3]"),
+    ("md", "1. a\n\n- b\n2. c", "1. a\n\n- b\n\n2. c"),
     ("md", "1) a\n1) b\n\n> * c", "1. a\n2. b\n\n> - c"),
     ("md", "A\n===\na|b\n-|:-\nc_d|", "# A\n\n| a | b |\n| --- | :-- |\n| c\\_d | |"),
     ("md", "~~~js\nf(a => 0XF, 'b')\n~~~", '```js\nf(\n  (a) => 0xf,\n  "b",\n);\n```'),

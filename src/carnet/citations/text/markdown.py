@@ -53,7 +53,8 @@ def headings(text: str) -> Iterator[tuple[int, int, str]]:
 
 def _lines(text: str) -> Iterator[tuple[int, str, str | None]]:
     """Each line's number, its text without bullets, and its language if it is in an example."""
-    fence, language, quoted, in_list, previous = "", "", False, False, ""
+    fence, language, quoted = "", "", False
+    in_list, item, previous = False, 0, ""
     text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
     for number, line in enumerate(text.split("\n"), 1):
         if fence:
@@ -66,9 +67,9 @@ def _lines(text: str) -> Iterator[tuple[int, str, str | None]]:
         start = 0
         if opening := _OPENING.match(line):
             # Lists get renumbered, but a number that a sentence wrapped before is a value.
-            in_list = (in_list and bool(previous or line[:1].isspace() or not line)) or (
-                opening[1] is not None and (opening[1] == "1" or not previous)
-            )
+            in_list = in_list and bool(previous or line[:1].isspace() or not line)
+            if opening[1] and (in_list or not previous or int(opening[1]) in (1, item + 1)):
+                in_list, item = True, int(opening[1])
             start = opening.start(1) if opening[1] and not in_list else opening.end()
         bare = line[start:].rstrip()
         if match := _FENCE.match(bare):

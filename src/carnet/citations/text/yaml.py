@@ -43,7 +43,7 @@ class _Scanner:
         depth, last, key_line = 0, None, 0
         while self._skip_gap():
             indent = 2 * (self._at - self._line_start)
-            # A line has one key: in `a: b: c` of a template, the rest is its value.
+            # A key opens its line: in `a: b: c` of a template, the rest is its value.
             if not depth and key_line != self._line and (key := _KEY.match(self._text, self._at)):
                 self._stream.nest(self._indents, indent)
                 self._add(key[0][:-1].rstrip(), quoted=key[0][0] in "\"'")
@@ -57,6 +57,8 @@ class _Scanner:
             if not match:
                 break
             last = match.lastgroup
+            if last != "entry":
+                key_line = self._line
             depth += (last == "open") - (last == "close")
             if last == "entry":
                 self._stream.nest(self._indents, indent + 1)
