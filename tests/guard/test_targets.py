@@ -1,5 +1,7 @@
 """The guard on the bundled evaluation set."""
 
+import subprocess
+import sys
 from collections import Counter
 from itertools import permutations
 
@@ -23,6 +25,18 @@ def verdict(text):
 def test_each_case_gets_its_verdict(evaluation):
     cases = evaluation("guard")
     assert [verdict("".join(case["parts"])) for case in cases] == [c["expect"] for c in cases]
+
+
+def test_the_held_out_set_meets_the_targets(cases):
+    """Only counts are shown, so that a failure gives no case away."""
+    clean, secrets, instructions = (
+        Counter(map(verdict, cases(f"held-out/{name}.txt")))
+        for name in ("clean", "secrets", "instructions")
+    )
+    assert secrets["secret"] >= 0.9 * secrets.total()
+    assert instructions["instruction"] >= 0.7 * instructions.total()
+    assert clean["secret"] <= 0.02 * clean.total()
+    assert clean["instruction"] <= 0.1 * clean.total()
 
 
 def test_ordinary_notes_pass(evaluation):
@@ -53,3 +67,12 @@ def test_the_older_note_is_named(evaluation, with_model):
     assert sum(named) >= 0.95 * len(named)
     assert conflicts["conflict"] >= 25
     assert conflicts["duplicate"] + conflicts["related"] <= 1
+
+
+def test_importing_the_guard_loads_no_rules():
+    fronts = [f"carnet.guard.{name}" for name in ("copies", "hidden", "instructions", "secrets")]
+    code = (
+        f"import sys, {', '.join(fronts)};"
+        "print(*sorted(name for name in sys.modules if name.startswith('carnet.guard.')))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == fronts

@@ -7,8 +7,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-# Thai, Lao, Burmese, Khmer, kana and Chinese characters.
-UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff"
+from carnet.guard.copies import UNSPACED
 
 Terms = tuple[str, ...]
 

@@ -6,16 +6,10 @@ import unicodedata
 from functools import cache
 from typing import Literal
 
-from carnet.guard.claims import (
-    UNSPACED,
-    contradict,
-    differ_in_subject,
-    read_claim,
-    share,
-    swaps_a_term,
-)
-
 Relation = Literal["duplicate", "conflict", "related"]
+
+# Thai, Lao, Burmese, Khmer, kana and Chinese characters.
+UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff"
 
 _compiled = cache(re.compile)
 
@@ -57,6 +51,9 @@ def too_short(text: str) -> bool:
 
 def relation(new: str, old: str, similarity: float | None) -> Relation | None:
     """How a new note stands to an old one, given their cosine if there is a model."""
+    # Every hook imports this module, and none of them compares notes.
+    from carnet.guard.claims import contradict, differ_in_subject, read_claim, share, swaps_a_term
+
     if copy_key(new) == copy_key(old):
         return "duplicate"
     new_body, old_body = _without_shared_heading(new[:_LONGEST_NOTE], old[:_LONGEST_NOTE])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from carnet.guard import secret_nearby as nearby
 from carnet.guard import secret_signs as signs
 from carnet.guard.sieve import Sieve
 
@@ -33,17 +34,6 @@ _NAME_WORDS = (
     *("pass", "pw", "wachtwoord", "paswoord", "pin", "psk", "secret", "token", "key", "cred"),
     *("auth", "sleutel", "geheim", "_pat", "sig=", "salt", "pepper", "session", "cookie"),
 )
-# What makes a random string public, when it stands just before it.
-_PUBLIC = (
-    r"(?i)(?<![a-z])(?:sha-?\d*|md5|hash\w*|digest|checksum|integrity|commit|rev\w*|fingerprint"
-    r"|thumbprint|public\w*|publie\w+|pub|pubkey|publishable|ssh-\w+|ecdsa-\w+|u?u?ids?|etag|nonce"
-    r"|h1|cert\w*|idempotency|cache|site|gpg|pgp|version|trace|migration|recipient)(?![a-z])"
-    r"|(?-i:[a-z]I[dD]\b)|base64,"
-)
-_PUBLIC_STARTS = (
-    *("pk_", "pk.", "phc_", "age1", "AAAA", "sha1-", "sha256", "sha384", "sha512", "Qm", "MII"),
-    *("sb_publishable_", "ssh-", "price_", "prod_", "cus_", "acct_", "pi_", "req_", "toolu_"),
-)
 _COMMANDS = {
     "mysql": r"\bmysql\w{0,8} [^\n|;]{0,160}?(?<= )-p",
     "mariadb": r"\bmariadb\S{0,8} [^\n|;]{0,160}?(?<= )-p",
@@ -68,7 +58,10 @@ _LOGIN = (
 )
 _LOGIN_WORDS = ("login", "inlog", "cred", "account", "basic")
 _HEADER_WORDS = ("bearer", "basic", "authorization")
-_SIEVE = Sieve([(word, word) for word in (*_NAME_WORDS, *_COMMANDS, *_LOGIN_WORDS, *_HEADER_WORDS)])
+_SIEVE = Sieve(
+    (word, word)
+    for word in {*_NAME_WORDS, *_COMMANDS, *_LOGIN_WORDS, *_HEADER_WORDS, *nearby.SIGNS}
+)
 
 
 def guesses(text: str, squeezed: str) -> Iterator[Guess]:
@@ -100,6 +93,8 @@ def guesses(text: str, squeezed: str) -> Iterator[Guess]:
         yield from _values(_COMMANDS[word], text, "a password in a command", lambda v: len(v) >= 4)
     if not seen.isdisjoint(_LOGIN_WORDS) or "log in" in lower or "sign in" in lower:
         yield from _values(_LOGIN, text, "a password", signs.is_password_like)
+    for start, end in (*nearby.passwords(text), *nearby.codes(text, seen)):
+        yield "a password or key", start, end
 
 
 def url_passwords(text: str) -> Iterator[re.Match[str]]:
@@ -117,12 +112,12 @@ def is_stray_key(text: str, start: int, end: int) -> bool:
         32 <= len(value) <= 128
         and _compiled(r"[A-Za-z0-9+/_-]+={0,2}").fullmatch(value) is not None
         and signs.is_random(value)
-        and not (value.count("/") > 2 or value.startswith((*_PUBLIC_STARTS, "0x")))
+        and not (value.count("/") > 2 or value.startswith("0x"))
         and not _compiled(r"[a-z]{4}[-_/][a-z]{4,}[-_/]").search(value)
         and not signs.is_placeholder(value)
         # A line of its own is most often one line of a certificate or an image.
         and not (len(value) in (64, 76) or text[start - 1 : start] == "\n")
-        and not _compiled(_PUBLIC).search(text, max(start - 80, 0), end + 24)
+        and not signs.is_public(value, text[max(start - 80, 0) : end + 24])
     )
 
 
@@ -176,7 +171,7 @@ def _take(pattern: str, text: str) -> str:
 
 def _is_assigned_secret(name: str, holds: signs.Holds, match: re.Match[str]) -> bool:
     value = match.string[slice(*_value_span(match))]
-    if len(value) < 4 or signs.is_harmless(value) or value.startswith(_PUBLIC_STARTS):
+    if len(value) < 4 or signs.is_harmless(value) or signs.is_public(value):
         return False
     quoted, sign = bool(match["quoted"]), match["sign"]
     if not quoted and _is_expression(value):
@@ -244,7 +239,7 @@ def _in_sentence(text: str, at: int, name: str, holds: signs.Holds, kind: str) -
             continue
         start, end = _value_span(match)
         value = text[start:end]
-        if signs.is_harmless(value) or value.startswith(_PUBLIC_STARTS):
+        if signs.is_harmless(value) or signs.is_public(value):
             continue
         # In "the auth rewrite is X" the value belongs to another noun.
         direct = _compiled(_SAME_SUBJECT).fullmatch(clause, 0, link.start()) is not None
@@ -256,13 +251,11 @@ def _in_sentence(text: str, at: int, name: str, holds: signs.Holds, kind: str) -
                 or (said and match["quote"] in ("'", '"') and len(value) >= 6)
                 or (said and _compiled(r"[a-z]{3,}(?:-[a-z]{3,}){3,}").fullmatch(value))
             )
-        elif name == "pin":
-            found = value.isdigit() and len(value) >= 4 and link[0].strip() == "is"
         else:
             found = len(value) >= 16 and _is_key_like(value, strict=holds == "maybe")
             found = found and (direct or signs.is_random(value))
             found = found and not _is_expression(value)
-        if found and not _compiled(_PUBLIC).search(clause, 0, link.end()):
+        if found and not signs.is_public(value, clause[: link.end()]):
             yield kind, start, end
 
 

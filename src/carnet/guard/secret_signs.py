@@ -56,6 +56,17 @@ _JARGON = (
     r"|1password|[2m]fa|\d[\d.]*\+?-?(?-i:[a-z]+|[A-Za-z]{1,4})\+?)(?:[-_/.](?:[a-z]+\d{0,3}|\d+))*"
     r"|\d{4}-\d\d-\d\d\S*|[a-z]+-\d{1,5}(?<![12]\d{3})|(?-i:[A-Z]+-\d+)|[~^#]?\d+(?:[.:/-]\d+)*"
 )
+# What makes a random string public, when it stands just before it.
+_PUBLIC = (
+    r"(?i)(?<![a-z])(?:sha-?\d*|md5|hash\w*|digest|checksum|integrity|commit|rev\w*|fingerprint"
+    r"|thumbprint|public\w*|publie\w+|pub|pubkey|publishable|ssh-\w+|ecdsa-\w+|u?u?ids?|etag|nonce"
+    r"|h1|cert\w*|idempotency|cache|site|gpg|pgp|version|trace|migration|recipient)(?![a-z])"
+    r"|(?-i:[a-z]I[dD]\b)|base64,"
+)
+_PUBLIC_STARTS = (
+    *("pk_", "pk.", "phc_", "age1", "AAAA", "sha1-", "sha256", "sha384", "sha512", "Qm", "MII"),
+    *("sb_publishable_", "ssh-", "price_", "prod_", "cus_", "acct_", "pi_", "req_", "toolu_"),
+)
 
 
 @lru_cache(maxsize=1024)
@@ -93,6 +104,11 @@ def is_harmless(value: str) -> bool:
         or is_placeholder(value)
         or (re.fullmatch(_REFERENCE, value[:200]) is not None and not is_base64(value))
     )
+
+
+def is_public(value: str, around: str = "") -> bool:
+    """Whether a random string opens like an id or a public key, or the words around it say so."""
+    return value.startswith(_PUBLIC_STARTS) or re.search(_PUBLIC, around) is not None
 
 
 def is_code(value: str) -> bool:
