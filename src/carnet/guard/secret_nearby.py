@@ -56,6 +56,8 @@ SIGNS = {
 
 def passwords(text: str) -> Iterator[tuple[int, int]]:
     """Words that look like nothing but a password, as in "root / Zx9!kqpT"."""
+    if all(len(word) < 8 or word.islower() for word in text.split()):
+        return
     for match in _compiled(_CANDIDATE).finditer(text):
         value = match[0]
         if value.islower() or not _is_telling(value := value.rstrip(".?")):

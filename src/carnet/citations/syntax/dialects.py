@@ -213,5 +213,22 @@ class Java(Tokenizer):
         names = named(node)
         return list(names) if len(names) == 1 else self.inside(node)
 
+    def on_formal_parameter(self, node: Node) -> list[Item]:
+        """`byte b[]` is `byte[] b`."""
+        children = children_of(node)
+        if node.child_by_field_name("dimensions") and len(children) > 2:
+            children[-2:] = children[-1], children[-2]
+        return list(children)
+
+    def on_variable_declarator(self, node: Node) -> list[Item]:
+        """The same, unless other variables share the type."""
+        children = children_of(node)
+        if not node.child_by_field_name("dimensions"):
+            return list(children)
+        parent = self.parent(node)
+        if parent and len(parent.children_by_field_name("declarator")) == 1:
+            children[:2] = children[1], children[0]
+        return list(children)
+
     def on_enum_body(self, node: Node) -> list[Item]:
         return [child for child in children_of(node) if child.type != ","]

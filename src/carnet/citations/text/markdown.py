@@ -16,8 +16,8 @@ _PIECE = re.compile(r"`++|[^`]++")
 # Emphasis, escapes and the style of quotes are left out.
 _IN_PROSE = re.compile(r"""[^\W_]++(?:_++[^\W_]++)*+|[^\s_*\\;'"]""")
 _IN_SPAN = re.compile(r"""\w+|[^\s\\'"]""")
-# Formatters rewrite examples too: their quotes, commas, semicolons and parentheses.
-_IN_EXAMPLE = re.compile(r"""\{["'] ["']\}|(0[xX]\w+|\d+E\d+\b)|(\w+|[^\s\\;'"(),])""")
+# Formatters rewrite examples too: quotes, commas, semicolons, parentheses and `<br />`.
+_IN_EXAMPLE = re.compile(r"""\{["'] ["']\}|/(?=>)|(0[xX]\w+|\d+E\d+\b)|(\w+|[^\s\\;'"(),])""")
 
 
 def scan_markdown(text: str) -> Stream:

@@ -43,7 +43,7 @@ _STYLES = {
         ".css": _Style(f"{_BLOCK}|;", _CSS),
         ".scss .less": _Style(rf"(?<!url\()(?:{_SLASHES})|;", _CSS),
         ".sql .lua": _Style(f"--.*|{_BLOCK}"),
-        ".html .htm .xml .svg .vue .svelte": _Style(r"<!--(?s:.*?)(?:-->|\Z)"),
+        ".html .htm .xml .svg .vue .svelte": _Style(r"<!--(?s:.*?)(?:-->|\Z)|/(?=>)"),
         COMMENTS: _Style("[(),;]", ""),
     }.items()
     for suffix in suffixes.split()
