@@ -4,7 +4,10 @@ import hashlib
 import re
 import unicodedata
 from functools import cache
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from carnet.guard.claims import Claim
 
 Relation = Literal["duplicate", "conflict", "related"]
 
@@ -49,15 +52,21 @@ def too_short(text: str) -> bool:
     return not all(next(words, None) for _ in range(3))
 
 
-def relation(new: str, old: str, similarity: float | None) -> Relation | None:
-    """How a new note stands to an old one, given their cosine if there is a model."""
+def relation(
+    new: str, old: str, similarity: float | None, *, claims: "dict[str, Claim] | None" = None
+) -> Relation | None:
+    """How a new note stands to an old one, given their cosine if there is a model.
+
+    A caller that compares many pairs keeps `claims`, so that each note is read once.
+    """
     # Every hook imports this module, and none of them compares notes.
     from carnet.guard.claims import contradict, differ_in_subject, read_claim, share, swaps_a_term
 
     if copy_key(new) == copy_key(old):
         return "duplicate"
     new_body, old_body = _without_shared_heading(new[:_LONGEST_NOTE], old[:_LONGEST_NOTE])
-    a, b = read_claim(new_body), read_claim(old_body)
+    claims = {} if claims is None else claims
+    a, b = (claims.get(t) or claims.setdefault(t, read_claim(t)) for t in (new_body, old_body))
     common = share(a, b)
     # Shared words stand in for the cosine where there is none, or where a heading inflates it.
     closeness = min(0.3 + 0.75 * common, 1.0)

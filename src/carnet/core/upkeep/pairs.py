@@ -47,6 +47,7 @@ def _compared(
     workspace: Workspace, book: Book, current: dict[str, Entry], known: _Verdicts, new: set[str]
 ) -> _Verdicts:
     """The known verdicts, and those on each pair that has a new note in it."""
+    from carnet.guard.claims import Claim
     from carnet.search.ranking import neighbours, similar_pairs
 
     close: list[tuple[str, str, float | None]] = []
@@ -68,11 +69,11 @@ def _compared(
         return []
 
     consult(workspace, [book], lambda _, entry: entry.id in current, ask)
-    verdicts = dict(known)
+    verdicts, claims = dict(known), dict[str, Claim]()
     for first, second, cosine in close:
         if first in new or second in new:
             older, newer = sorted((current[first], current[second]), key=_age)
-            kind = relation(newer.memory.text, older.memory.text, cosine)
+            kind = relation(newer.memory.text, older.memory.text, cosine, claims=claims)
             if kind == "conflict" or kind == "duplicate":
                 verdicts[older.id, newer.id] = kind
     if settled and settled[-1]:  # While vectors are still to come, so are better answers.
