@@ -9,7 +9,8 @@ import pytest
 from carnet import CarnetError, NotFound, PersonRequired, Refused
 from carnet.core.context import brief
 from carnet.core.handoffs import shelf
-from carnet.core.handoffs.passing import leave_automatic, mark_active
+from carnet.core.handoffs.passing import leave_automatic
+from carnet.core.handoffs.places import mark_active
 from carnet.core.handoffs.shelf import LeaveHandoff
 from carnet.core.workspace import Workspace
 from carnet.core.writing.change import write

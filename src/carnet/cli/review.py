@@ -18,7 +18,8 @@ from carnet.domain.scope import reference
 from carnet.domain.text import one_line, plural, shorten
 
 if TYPE_CHECKING:
-    from carnet.core.results import Accepted, Outcome, Related, ReviewItem
+    from carnet.core.results import Outcome, Related, ReviewItem
+    from carnet.core.review.deciding import Accepted
 
 _TITLES = {"save": "New", "update": "Update", "forget": "Forget", "verify": "Changed file"}
 _NO_BREAK = "\xa0"
@@ -85,7 +86,8 @@ def accept(
         raise click.UsageError("Give one or more IDs, or --all, or --batch.")
     if len(ids) != 1 and (text or replace or cites):
         raise click.UsageError("--text, --replace and --cite go with one ID.")
-    from carnet.core.results import Accepted, LeftOut, as_json
+    from carnet.core.results import as_json
+    from carnet.core.review.deciding import Accepted, LeftOut
 
     if len(ids) == 1:
         outcome = session.carnet.accept(

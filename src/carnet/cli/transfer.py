@@ -16,7 +16,7 @@ from carnet.domain.text import plural, printable
 from carnet.system.files import write_file
 
 if TYPE_CHECKING:
-    from carnet.core.results import ImportReport
+    from carnet.core.transfer.report import ImportReport
     from carnet.importers.discovery import Found
 
 _EMBED_AT_ONCE = 2000  # About fifteen seconds' work.

@@ -95,7 +95,7 @@ _CACHE_HEAD = f"{__version__} {marshal.version} {' '.join(_CACHED)}\n".encode()
 
 
 def packed(entries: Sequence[Entry]) -> bytes:
-    """Entries as a cache. Every process reads it, and JSON would take four times as long."""
+    """Entries as a cache. Every process reads it, and JSON would take twice as long."""
     body = marshal.dumps([list(map(attrgetter(name), entries)) for name in _CACHED])
     return b"%b%08x%b" % (_CACHE_HEAD, zlib.crc32(body), body)
 

@@ -9,7 +9,6 @@ from carnet.domain.citation import CheckedCitation
 from carnet.domain.codec import to_plain
 from carnet.domain.memory import Memory
 from carnet.domain.proposal import Action
-from carnet.domain.record import Skipped
 from carnet.domain.scope import PROJECT, reference
 
 Progress = Callable[[int, int], None]  # Done so far, and in all.
@@ -88,33 +87,6 @@ class ReviewItem:
     @property
     def conflicts(self) -> tuple[Related, ...]:
         return tuple(other for other in self.related if other.relation == "conflict")
-
-
-@dataclass(frozen=True, slots=True)
-class LeftOut:
-    id: str
-    proposal: str
-    reason: str
-
-
-@dataclass(frozen=True, slots=True)
-class Accepted:
-    """What came of accepting many proposals at once."""
-
-    results: tuple[Outcome, ...] = ()
-    left_out: tuple[LeftOut, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class ImportReport:
-    imported: int = 0  # Notes that need no review, ended ones too.
-    waiting: int = 0
-    handoffs: int = 0
-    outdated: int = 0  # Notes that their file no longer holds, whose end now waits for review.
-    skipped: tuple[Skipped, ...] = ()
-    results: tuple[Outcome, ...] = ()
-    batch: str | None = None
-    dry_run: bool = False
 
 
 def as_json(result: object) -> Any:

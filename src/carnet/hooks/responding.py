@@ -9,6 +9,7 @@ from carnet.core.context.presenting import tokens_in
 from carnet.core.context.recall import BUDGET, candidates, shown_of, within_budget
 from carnet.core.context.switch import is_off
 from carnet.core.context.usage import record_shown
+from carnet.core.handoffs.places import mark_active
 from carnet.core.opening import open_workspace
 from carnet.core.results import Note
 from carnet.core.workspace import Workspace
@@ -117,8 +118,6 @@ class _Response:
             self.reply.notice = f"Carnet: {'; '.join(due)}"
 
     def prompt(self) -> None:
-        from carnet.core.handoffs.passing import mark_active
-
         event = self._event
         if event.session:
             with suppress(CarnetError):

@@ -12,7 +12,7 @@ def log_line(entry: LogEntry) -> bytes:
 
 def parse_log(data: bytes) -> list[LogEntry]:
     lines, entries = data.splitlines(), []
-    with suppress(ValueError, RecursionError):  # At one go, a sound log takes a fifth of the time.
+    with suppress(ValueError, RecursionError):  # A sound log is read much sooner at one go.
         entries = json.loads(b"[%b]" % b",".join(lines))
     if len(entries) != len(lines):
         entries = []

@@ -13,6 +13,7 @@ from carnet.core.context.lost_pins import Loss, lost_pins
 from carnet.core.context.presenting import MIN_PREVIEW, note_line, tokens_in
 from carnet.core.entry import Entry
 from carnet.core.handoffs import passing
+from carnet.core.handoffs.places import mark_active
 from carnet.core.results import Note
 from carnet.core.review.items import held_back
 from carnet.core.workspace import Book, Operations, Workspace, have_changed
@@ -282,7 +283,7 @@ def _handoffs(workspace: Workspace, session: str | None) -> tuple[list[HandoffNo
 
     def take(session: str) -> None:
         with suppress(CarnetError, OSError):
-            passing.mark_active(workspace, session)
+            mark_active(workspace, session)
             take_inbox(workspace)
             taken.append(passing.for_session(workspace, session, take=True))
 

@@ -7,20 +7,25 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
+from carnet.core.handoffs.places import (
+    activity_cache,
+    automatic_id,
+    automatic_places,
+    has_project,
+    short_hash,
+    worktree_key,
+)
 from carnet.core.handoffs.shelf import (
     MAX_LABEL,
     MAX_LIFETIME,
     ClaimHandoff,
     DeleteHandoff,
     LeaveHandoff,
-    activity_cache,
     as_note,
-    automatic_id,
     cleaned,
     read_handoff,
     read_handoffs,
     require_live,
-    short_hash,
 )
 from carnet.core.handoffs.summary import summarised
 from carnet.core.workspace import Operations, Workspace
@@ -30,7 +35,7 @@ from carnet.domain.handoff import Activity, Handoff, HandoffNote
 from carnet.domain.ids import portable_id, random_token
 from carnet.domain.scope import ALL, HOST, PROJECT, split_reference
 from carnet.domain.text import canonical, one_line, shorten
-from carnet.stores.protocol import Shelf, Store
+from carnet.stores.protocol import Store
 
 QUIET = timedelta(minutes=30)  # After this, a session that never said goodbye counts as gone.
 
@@ -83,7 +88,7 @@ class Handoffs(Operations):
             Refused: The guard turned it down, or it is too long, or too many are open.
         """
         workspace = self._workspace
-        scope = workspace.target(workspace.scope or (None if _has_project(workspace) else HOST))
+        scope = workspace.target(workspace.scope or (None if has_project(workspace) else HOST))
         blank = _blank(workspace, minutes, automatic=automatic)
         draft = replace(
             blank,
@@ -162,19 +167,10 @@ def leave_automatic(
         draft = own[0].handoff
     inherited = next((each.handoff.goal for each in (*own, *taken)), "")
     draft = replace(draft, goal=draft.goal or inherited, in_progress=not ended)
-    place = own[0].place if own else _automatic_places(workspace)[0]
+    place = own[0].place if own else Place(*automatic_places(workspace)[0])
     note = place.write(LeaveHandoff(draft))
     place.store.write_cache(activity_cache(note.id), None)
     return note
-
-
-def mark_active(workspace: Workspace, session: str) -> None:
-    """Note that a session is still at work, so that no other is given its handoff. No lock."""
-    handoff_id = automatic_id(_worktree(workspace), short_hash(session))
-    for store in (place.store for place in _automatic_places(workspace)):
-        with suppress(CarnetError):  # A locked vault must not cost a hook its other work.
-            if store.stamp(Shelf.HANDOFFS, handoff_id):
-                store.write_cache(activity_cache(handoff_id), b"%f" % workspace.now().timestamp())
 
 
 def for_session(
@@ -216,16 +212,6 @@ def handoff_line(note: HandoffNote, *, preview: int | None = None) -> str:
     return f"- [{one_line(note.id)}] ({', '.join(filter(None, labels))}) {shown}"
 
 
-def _has_project(workspace: Workspace) -> bool:
-    return PROJECT in workspace.scopes.nearby()
-
-
-def _worktree(workspace: Workspace) -> str:
-    here = workspace.surroundings
-    folder = here.project.root if here.project else here.cwd
-    return short_hash(workspace.scopes.full_name(HOST), str(folder))
-
-
 def _blank(
     workspace: Workspace, minutes: float | None, *, automatic: bool, session: str | None = None
 ) -> Handoff:
@@ -237,7 +223,7 @@ def _blank(
     project, now = workspace.surroundings.project, workspace.now()
     repository = project.layout.repository if project else None
     branch = repository.branch if repository else None
-    worktree, key = _worktree(workspace), short_hash(session) if session else None
+    worktree, key = worktree_key(workspace), short_hash(session) if session else None
     return Handoff(
         id=automatic_id(worktree, key) if automatic else f"h-{random_token(6)}",
         created_at=now,
@@ -254,24 +240,12 @@ def _items(given: Iterable[str]) -> tuple[str, ...]:
     return tuple(filter(None, (canonical(item).strip() for item in items)))
 
 
-def _automatic_places(workspace: Workspace) -> list[Place]:
-    """Where a hook's handoff may be, the best first.
-
-    It quotes prompts, so it never goes to a server. And a hook makes no store in a project.
-    """
-    remote = remote_of(workspace)
-    local = replace(workspace, scopes=remote.local) if remote else workspace
-    shared = remote and remote.is_shared(PROJECT)
-    in_use = _has_project(local) and not shared and local.scopes.open(PROJECT).exists()
-    return [Place(local, scope) for scope in ((PROJECT, HOST) if in_use else (HOST,))]
-
-
 def _places(workspace: Workspace, *, everywhere: bool) -> Iterator[tuple[Place, bool]]:
     """Each place, and whether it is nearby. Far ones come last, and only if they are reached."""
     nearby = workspace.scopes.nearby()
     yield from ((Place(workspace, scope), True) for scope in nearby)
     if remote_of(workspace):
-        yield _automatic_places(workspace)[-1], True
+        yield Place(*automatic_places(workspace)[-1]), True
     for scope in workspace.scopes.everywhere() if everywhere else ():
         if scope not in nearby:
             yield Place(workspace, scope), False
@@ -323,7 +297,7 @@ def _is_on_offer(workspace: Workspace, found: Found) -> bool:
         return False
     if not handoff.automatic:
         return True
-    if handoff.worktree not in (None, _worktree(workspace)):
+    if handoff.worktree not in (None, worktree_key(workspace)):
         return False
     last_seen = handoff.created_at.timestamp() if handoff.in_progress else -math.inf
     marked = found.place.store.read_cache(activity_cache(handoff.id))

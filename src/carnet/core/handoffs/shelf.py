@@ -1,12 +1,12 @@
 """The handoffs of one store: reading them, and the three changes that can be made to them."""
 
-import hashlib
 import re
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from carnet.core.handoffs.places import activity_cache, automatic_id
 from carnet.core.screen import screen
 from carnet.core.workspace import Workspace
 from carnet.core.writing.change import Change
@@ -39,20 +39,6 @@ def read_handoff(store: Store, key: str) -> Handoff | None:
 
 def read_handoffs(store: Store) -> list[Handoff]:
     return list(filter(None, (read_handoff(store, key) for key in store.stamps(Shelf.HANDOFFS))))
-
-
-def short_hash(*parts: str | None) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
-
-
-def automatic_id(worktree: str | None, session: str | None) -> str:
-    """The same for each handoff of one session, so that the later replaces the earlier."""
-    return f"auto-{short_hash(worktree, session)[:8]}"
-
-
-def activity_cache(handoff_id: str) -> str:
-    """The cache that says when a handoff's author was last at work."""
-    return f"active-{short_hash(handoff_id)}"
 
 
 def cleaned(workspace: Workspace, text: str, limit: int) -> str:

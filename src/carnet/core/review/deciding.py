@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from carnet.core.results import Accepted, LeftOut, Outcome, Progress, ReviewItem
+from carnet.core.results import Outcome, Progress, ReviewItem
 from carnet.core.review import items
 from carnet.core.screen import screen, screen_memory
 from carnet.core.upkeep.snapshots import snapshot_before
@@ -25,6 +25,21 @@ _FILE_ENDED = (
     "The note has ended. If this was an edit to a note that you want, put the earlier file back "
     "(from git, or with `carnet restore`) and it counts again."
 )
+
+
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    id: str
+    proposal: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    """What came of accepting many proposals at once."""
+
+    results: tuple[Outcome, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
 
 
 class Deciding(Operations):

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from carnet.core.reading.synonyms import ChangeSynonyms, synonyms_of
 from carnet.core.reading.versions import earlier_versions
-from carnet.core.results import ImportReport, Progress
+from carnet.core.results import Progress
 from carnet.core.sharing.syncing import catch_up
 from carnet.core.transfer.plan import plan_import
-from carnet.core.transfer.records import ImportNotes, summed
+from carnet.core.transfer.records import ImportNotes
+from carnet.core.transfer.report import ImportReport, summed
 from carnet.core.workspace import Book, Operations, Workspace
 from carnet.core.writing.change import CHUNK, remote_of, write
 from carnet.domain.errors import BadInput

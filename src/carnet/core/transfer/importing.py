@@ -10,11 +10,12 @@ from carnet.core.opening import PathLike
 from carnet.core.reading.filters import Words, words_of
 from carnet.core.reading.synonyms import ChangeSynonyms
 from carnet.core.reading.versions import earlier_versions
-from carnet.core.results import ImportReport, Outcome, Progress
+from carnet.core.results import Outcome, Progress
 from carnet.core.review.deciding import Reject
 from carnet.core.transfer.outdated import ProposeOutdated, outdated_notes
 from carnet.core.transfer.plan import UNDONE, file_of, plan_import
-from carnet.core.transfer.records import ImportHandoffs, ImportNotes, summed
+from carnet.core.transfer.records import ImportHandoffs, ImportNotes
+from carnet.core.transfer.report import ImportReport, summed
 from carnet.core.upkeep.snapshots import snapshot_before
 from carnet.core.workspace import Book, Operations, Workspace
 from carnet.core.writing.change import CHUNK, Change, write

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from carnet.core.results import ImportReport
 from carnet.core.transfer.plan import file_of
+from carnet.core.transfer.report import ImportReport
 from carnet.core.workspace import Book
 from carnet.core.writing.change import Change
 from carnet.core.writing.edit import Edit

@@ -3,10 +3,12 @@
 import hashlib
 from dataclasses import dataclass, replace
 
-from carnet.core.handoffs.shelf import MAX_OPEN, LeaveHandoff, short_hash
-from carnet.core.results import ImportReport, Outcome
+from carnet.core.handoffs.places import short_hash
+from carnet.core.handoffs.shelf import MAX_OPEN, LeaveHandoff
+from carnet.core.results import Outcome
 from carnet.core.screen import screen
 from carnet.core.transfer.plan import ALREADY_THERE, REJECTED, refusal_of
+from carnet.core.transfer.report import ImportReport
 from carnet.core.workspace import Workspace
 from carnet.core.writing.change import Change
 from carnet.core.writing.edit import Edit
@@ -17,7 +19,6 @@ from carnet.domain.ids import portable_id, require_portable
 from carnet.domain.memory import BY_POLICY, Memory
 from carnet.domain.record import HandoffRecord, NoteRecord, Skipped
 from carnet.guard.copies import copy_key
-from carnet.guard.secrets import mask_secrets
 from carnet.stores.protocol import Shelf
 
 
@@ -139,21 +140,6 @@ class ImportHandoffs(Change[ImportReport]):
             except CarnetError as error:
                 skipped.append(Skipped(record.where, f"{error.reason}: {error}"))
         return ImportReport(handoffs=len(self.records) - len(skipped), skipped=tuple(skipped))
-
-
-def summed(reports: list[ImportReport], batch: str, *, dry_run: bool = False) -> ImportReport:
-    results = tuple(outcome for report in reports for outcome in report.results)
-    skipped = (each for report in reports for each in report.skipped)
-    return ImportReport(
-        imported=sum(report.imported for report in reports),
-        waiting=sum(report.waiting for report in reports),
-        outdated=sum(report.outdated for report in reports),
-        handoffs=sum(report.handoffs for report in reports),
-        skipped=tuple(replace(each, where=mask_secrets(each.where)) for each in skipped),
-        results=results,
-        batch=batch if results and not dry_run else None,
-        dry_run=dry_run,
-    )
 
 
 def _proposal_id(memory: Memory) -> str:

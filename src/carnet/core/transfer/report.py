@@ -1,0 +1,34 @@
+"""What came of an import."""
+
+from dataclasses import dataclass, replace
+
+from carnet.core.results import Outcome
+from carnet.domain.record import Skipped
+from carnet.guard.secrets import mask_secrets
+
+
+@dataclass(frozen=True, slots=True)
+class ImportReport:
+    imported: int = 0  # Notes that need no review, ended ones too.
+    waiting: int = 0
+    handoffs: int = 0
+    outdated: int = 0  # Notes that their file no longer holds, whose end now waits for review.
+    skipped: tuple[Skipped, ...] = ()
+    results: tuple[Outcome, ...] = ()
+    batch: str | None = None
+    dry_run: bool = False
+
+
+def summed(reports: list[ImportReport], batch: str, *, dry_run: bool = False) -> ImportReport:
+    results = tuple(outcome for report in reports for outcome in report.results)
+    skipped = (each for report in reports for each in report.skipped)
+    return ImportReport(
+        imported=sum(report.imported for report in reports),
+        waiting=sum(report.waiting for report in reports),
+        outdated=sum(report.outdated for report in reports),
+        handoffs=sum(report.handoffs for report in reports),
+        skipped=tuple(replace(each, where=mask_secrets(each.where)) for each in skipped),
+        results=results,
+        batch=batch if results and not dry_run else None,
+        dry_run=dry_run,
+    )
