@@ -12,7 +12,7 @@ from carnet.core.review.items import review_item, waiting_ids
 from carnet.core.writing.change import Change
 from carnet.domain.errors import NotFound, PersonRequired
 from carnet.domain.handoff import Activity
-from carnet.server import news, served
+from carnet.server import news, served_store
 from support.sandbox import AGENT, ids
 from support.server import SHOP, backend, synced
 
@@ -105,7 +105,7 @@ def _reach(box):
 
 
 def test_a_sync_sends_only_what_has_changed_however_far_behind(desk, laptop, monkeypatch):
-    monkeypatch.setattr(served, "_KEPT_COMMITS", 2)
+    monkeypatch.setattr(served_store, "_KEPT_COMMITS", 2)
     reviewer = synced(desk)
     for number in range(5):
         reviewer.save(f"Service {number} listens on port 80{number}0.", id=f"s{number}")
