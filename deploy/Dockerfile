@@ -3,7 +3,7 @@ FROM python:3.13-slim
 
 COPY pyproject.toml README.md LICENSE /source/
 COPY src /source/src
-RUN pip install --no-cache-dir "/source[postgres]" \
+RUN pip install --no-cache-dir "/source[postgres,multilingual]" \
     && useradd --create-home --uid 1000 carnet \
     && install -d -o carnet -m 700 /home/carnet/server
 

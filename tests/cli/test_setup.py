@@ -99,10 +99,11 @@ def test_removal_names_all_that_it_leaves(cli, box, person):
     assert "To remove" not in cli("setup", "gemini", "--remove", "--project", "--yes").out
 
 
-def test_an_agent_cannot_switch_review_in_the_chat_back_on(cli, box):
-    box.configure(ask_in_chat=False)
+def test_an_agent_cannot_switch_on_review_in_the_chat(cli, box):
     done = cli("setup", "codex", "--yes", "--no-model", "--ask-in-chat", AI_AGENT="test")
     assert (done.code, (box.home / ".codex").exists()) == (1, False)
+    assert cli("setup", "codex", "--yes", "--no-model", AI_AGENT="test").code == 0
+    assert not box.open()._workspace.settings.ask_in_chat
 
 
 def test_setup_offers_every_client():

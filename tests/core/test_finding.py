@@ -3,9 +3,11 @@
 import json
 import shutil
 from importlib.resources import files
+from unittest.mock import Mock
 
 import pytest
 
+from carnet import CarnetError
 from carnet.core.reading.indexing import backlog
 from support.model import model_folder
 from support.sandbox import AGENT, ids
@@ -145,3 +147,22 @@ def test_the_older_note_is_named_for_copies_and_conflicts_and_no_correction_is_r
             related = person.save(pair["new"], source_type="web").related
         named += pair["old"] in [other.text for other in related]
     assert named / len(pairs) >= 0.9
+
+
+def test_a_model_that_cannot_run_is_never_called_ready(box):
+    broken = box.write(box.root / "broken/model.onnx", "junk").parent
+    shutil.copy(model_folder() / "tokenizer.json", broken)
+    box.env["CARNET_MODEL"] = str(broken)
+    with pytest.raises(CarnetError, match="no sentence encoder"):
+        box.open().install_model()
+    assert box.json("reindex")["by_meaning"] is False
+
+
+@pytest.mark.parametrize("fault", [OSError("no library"), ImportError("DLL", name="ort_state")])
+def test_words_serve_when_onnxruntime_fails_to_import(box, monkeypatch, fault):
+    monkeypatch.setattr("carnet.search.encoder.import_runtime", Mock(side_effect=fault))
+    carnet = box.use_model().open()
+    carnet.save("We keep data in Postgres.", id="database")
+    assert ids(carnet.search("postgres")) == ["database"]
+    problem = carnet._workspace.model_problem()
+    assert str(fault) in problem and "ort_state" not in problem

@@ -52,7 +52,7 @@ def test_pages_keep_to_their_size_and_give_each_note_once(box, person, agent, si
     fill(box, person, [{"id": f"n{n}", "text": text} for n, text in enumerate(texts)])
     seen, offset = [], 0
     while offset is not None:
-        block = agent.pack(max_chars=size, max_items=5, offset=offset)
+        block = agent.pack(max_chars=size, limit=5, offset=offset)
         assert len(block.text) <= size and block.tokens_saved > 0
         assert all(note.text[:200] in block.text for note in block.notes)
         seen, offset = seen + ids(block.notes), block.next_offset
@@ -75,7 +75,7 @@ def test_a_task_gets_its_matches_or_else_the_newest(shop, agent):
 
 def test_the_index_has_one_line_for_each_memory(shop, person, agent):
     person.save("Line one.\nLine two.", id="two", scope="global")
-    lines = agent.index().text.splitlines()[1:-1]
+    lines = agent.index_context().text.splitlines()[1:-1]
     assert len(lines) == 6 and lines[0].startswith("- [tax]")
     assert lines[-1].startswith("- [global/two]") and lines[-1].endswith("Line one. Line two.")
-    assert ids(agent.index(offset=4, max_items=1).notes) == ["style"]
+    assert ids(agent.index_context(offset=4, limit=1).notes) == ["style"]

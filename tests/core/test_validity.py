@@ -61,7 +61,7 @@ def test_an_update_against_an_older_version_is_refused(person):
     read = person.get("note")
     person.update("note", "Second wording.")
     with pytest.raises(Stale):
-        person.update("note", "Third wording.", expect=read.digest)
+        person.update("note", "Third wording.", seen=read.digest)
 
 
 def test_a_note_expires_and_can_be_given_more_time(person):

@@ -59,10 +59,10 @@ def routes():
         for route in build_app(server.service, toolset("carnet")).routes:
             inner = route.routes if isinstance(route, Mount) else [None]
             for each in inner:
-                methods = getattr(each or route, "methods", None) or ["ANY"]
-                yield from (
-                    f"route {method} {route.path}{each.path if each else ''}" for method in methods
-                )
+                for method in getattr(each or route, "methods", None) or ["ANY"]:
+                    # The page's forms, files and pulse serve its own script alone.
+                    if not each or (method == "GET" and not re.search("static|pulse", each.path)):
+                        yield f"route {method} {route.path}{each.path if each else ''}"
 
 
 def result_keys(kind, seen):
@@ -108,16 +108,16 @@ def change_lines():
 def interface():
     lines = {*python_lines(), *json_lines(), *change_lines(), *routes()}
     lines |= {f"setting {field.name}" for field in fields(Settings)}
+    source = b"".join(path.read_bytes() for path in (ROOT / "src").rglob("*.py")).decode()
+    documented = re.findall(r"CARNET_\w+", (ROOT / "docs" / "settings.md").read_text("utf-8"))
+    lines |= {f"variable {name}" for name in documented if f'"{name}"' in source}
     lines |= {f"format {name}" for name in FORMATS}
     for name, command in commands(MODULES):
         options = (each for each in command.params if isinstance(each, click.Option))
-        flags = (
-            flag
-            for each in options
-            if each.name not in COMMON
-            for flag in (*each.opts, *each.secondary_opts)
-        )
+        flags = (flag for each in options for flag in (*each.opts, *each.secondary_opts))
+        arguments = (each for each in command.params if isinstance(each, click.Argument))
         lines |= {f"command {name}", *(f"command {name} {flag}" for flag in flags)}
+        lines |= {f"command {name} argument {place}" for place, _ in enumerate(arguments)}
     for profile in PROFILES:
         for tool in toolset(profile).tools:
             lines.add(f"tool {profile} {tool.name}")

@@ -57,10 +57,10 @@ def context(
         budget = size // CHARS_PER_TOKEN if size else TASK_TOKENS
         block = carnet.task_context(text_from(" ".join(words)), tokens=budget, tags=tags)
     elif mode == "index":
-        block = carnet.index(tags=tags, max_items=limit, max_chars=size, offset=offset)
+        block = carnet.index_context(tags=tags, limit=limit, max_chars=size, offset=offset)
     else:
         block = carnet.pack(
-            tags=tags, conventions=conventions, max_items=limit, max_chars=size, offset=offset
+            tags=tags, conventions=conventions, limit=limit, max_chars=size, offset=offset
         )
     if block.notes:
         record_shown(session.workspace, block.notes, mode, block.tokens)

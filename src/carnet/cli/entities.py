@@ -9,7 +9,9 @@ from carnet.domain.text import one_line
 
 
 @click.command()
-@click.option("--limit", type=click.IntRange(min=1), default=50, show_default=True)
+@click.option(
+    "--limit", type=click.IntRange(min=1), default=50, metavar="N", help="At most this many (50)."
+)
 @with_session
 def entities(session: Session, limit: int) -> None:
     """List the names that memories mention most.
@@ -24,7 +26,9 @@ def entities(session: Session, limit: int) -> None:
 
 @click.command()
 @click.argument("words", metavar="NAME", nargs=-1, required=True)
-@click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
+@click.option(
+    "--limit", type=click.IntRange(min=1), default=20, metavar="N", help="At most this many (20)."
+)
 @with_session
 def about(session: Session, words: tuple[str, ...], limit: int) -> None:
     """Show what is known of a file, symbol, tool or person.

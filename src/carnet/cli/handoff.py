@@ -110,7 +110,11 @@ def delete(session: Session, handoff_id: str) -> None:
     session.show({"id": note.id, "scope": note.scope, "state": note.state}, f"Deleted {note.id}.")
 
 
-handoff.add_command(delete, "cancel")
+handoff.add_command(
+    click.Command(
+        "cancel", params=delete.params, callback=delete.callback, help="The same as delete."
+    )
+)
 
 
 def _shown(session: Session, notes: list["HandoffNote"], preview: int | None = None) -> str:

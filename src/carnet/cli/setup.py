@@ -170,6 +170,7 @@ def _choose(
 ) -> None:
     """Record the choices. A second run keeps what was chosen before."""
     from carnet.core.preferences import (
+        chat_default,
         git_default,
         keep_notes_in_git,
         store_choices,
@@ -187,7 +188,7 @@ def _choose(
             show_choices=False,
         )
     if ask_in_chat is None:
-        ask_in_chat = workspace.settings.ask_in_chat if "ask_in_chat" in chosen else True
+        ask_in_chat = chat_default(workspace)
         if asks:
             ask_in_chat = click.confirm(
                 "Ask you in the chat when an agent saves, where the client can?", ask_in_chat

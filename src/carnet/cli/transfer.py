@@ -115,7 +115,7 @@ def export(
     format = format or ("markdown" if out and out.lower().endswith(".md") else "jsonl")
     if out and Path(out).exists():
         raise BadInput(f"{out} exists, and an export never overwrites. Choose another name.")
-    content = session.carnet.export(format=format, current_only=not everything)
+    content = session.carnet.export(format=format, include_ended=everything)
     session.tell_of_unread()
     if out:
         write_file(Path(out).absolute(), content.encode())

@@ -119,7 +119,7 @@ def edit(session: Session, memory_id: str, overrule: bool) -> None:
         session,
         note.scope,
         note.text,
-        lambda text: session.carnet.update(target, text, expect=note.digest, overrule=overrule),
+        lambda text: session.carnet.update(target, text, seen=note.digest, overrule=overrule),
     )
     unchanged = {"id": note.id, "scope": note.scope, "status": note.status}
     session.show(

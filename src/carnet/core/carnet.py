@@ -93,6 +93,7 @@ class Carnet(
         return type(self)(replace(self._workspace, scope=parse_scope(scope))) if scope else self
 
     def close(self) -> None:
+        """Let go of indexes and connections. A `with` block does this itself."""
         self._workspace.library.close()
         self._workspace.scopes.close()
 

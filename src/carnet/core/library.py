@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carnet.core.catalog import Catalog
+from carnet.search.models import ModelUnavailable, model_problem
 from carnet.stores.protocol import Store
 
 if TYPE_CHECKING:
@@ -33,29 +34,29 @@ class Library:
 
     def encoder(self, model: str) -> "Encoder | None":
         """The model's encoder, or None while it cannot be had. Then words serve."""
-        from carnet.search.models import ModelUnavailable, model_problem
+        with suppress(ModelUnavailable):
+            return self.load(model)
+        return None
 
+    def load(self, model: str) -> "Encoder":
+        """Raises `ModelUnavailable`, which says why and what to do."""
         with self._loading:
             if not self._encoder or self._encoder[0] != model:
                 self._encoder = None
-                if model_problem(self.models, model):
-                    return None
+                if problem := model_problem(self.models, model):
+                    raise ModelUnavailable(problem)
                 from carnet.search.encoder import load_encoder
 
-                try:
-                    self._encoder = model, load_encoder(self.models, model)
-                except ModelUnavailable:
-                    return None
+                self._encoder = model, load_encoder(self.models, model)
             return self._encoder[1]
 
     def preload(self, model: str) -> None:
         """Load the encoder on another core, while the caller reads its catalogs."""
         from carnet.search.encoder import import_runtime
-        from carnet.search.models import model_problem
 
         if self._encoder or self._loading.locked() or model_problem(self.models, model):
             return
-        with suppress(ImportError):
+        with suppress(Exception):  # `load` meets it again, and says what it means.
             # Here, because imports hold the interpreter's lock. The loading itself does not.
             import_runtime()
             threading.Thread(target=self.encoder, args=(model,)).start()

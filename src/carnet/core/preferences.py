@@ -21,14 +21,22 @@ def check_choices(workspace: Workspace, *, review: Policy | None, ask_in_chat: b
     """Refuse, before setup has changed anything, what only a person may choose."""
     if review:
         workspace.actor.require_person("choose the review policy")
-    if ask_in_chat and stored_choices(workspace).get("ask_in_chat") is False:
-        workspace.actor.require_person("switch review in the chat back on")
+    if ask_in_chat and stored_choices(workspace).get("ask_in_chat") is not True:
+        workspace.actor.require_person("switch on review in the chat")
 
 
-def store_choices(workspace: Workspace, *, review: Policy | None, ask_in_chat: bool) -> None:
+def chat_default(workspace: Workspace) -> bool | None:
+    """Whether setup switches on review in the chat. None leaves the setting as it is."""
+    if not workspace.actor.is_person:
+        return None
+    return workspace.settings.ask_in_chat if "ask_in_chat" in stored_choices(workspace) else True
+
+
+def store_choices(workspace: Workspace, *, review: Policy | None, ask_in_chat: bool | None) -> None:
     check_choices(workspace, review=review, ask_in_chat=ask_in_chat)
-    policy = {"review": review} if review else {}
-    store_settings(workspace.surroundings.home.config_file, **policy, ask_in_chat=ask_in_chat)
+    given = {"review": review, "ask_in_chat": ask_in_chat}
+    if chosen := {name: value for name, value in given.items() if value is not None}:
+        store_settings(workspace.surroundings.home.config_file, **chosen)
 
 
 def use_key_file(workspace: Workspace, path: Path) -> None:

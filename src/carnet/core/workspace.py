@@ -16,6 +16,7 @@ from carnet.domain.ids import did_you_mean, is_portable, portable_id
 from carnet.domain.memory import BY_POLICY, Memory
 from carnet.domain.scope import ALL, HOST, PROJECT, parse_scope, split_reference
 from carnet.guard.secrets import mask_secrets
+from carnet.search.models import ModelUnavailable
 from carnet.stores.protocol import Shelf, Store
 from carnet.stores.scopes import Scopes
 from carnet.system.settings import Settings
@@ -60,9 +61,11 @@ class Workspace:
 
     def model_problem(self) -> str | None:
         """Why search is by words alone, or None if it is by meaning too."""
-        from carnet.search.models import model_problem
-
-        return model_problem(self.library.models, self.settings.model)
+        try:
+            self.library.load(self.settings.model)
+        except ModelUnavailable as error:
+            return str(error)
+        return None
 
     def target(self, scope: str | None = None) -> str:
         """The one scope that a write goes to, by its short name if it is the caller's own."""

@@ -139,8 +139,8 @@ def _read_citation(value: object) -> Citation:
     if isinstance(value, str):
         try:
             return parse_citation(value)
-        except BadInput:
-            raise Malformed("each entry of `cites` is PATH, PATH:SYMBOL or PATH:12-30") from None
+        except BadInput:  # Such as a URL. The note is still served, and `lint` names this.
+            return Citation(value)
     if not isinstance(value, Mapping) or not value.get("path"):
         raise Malformed("each entry of `cites` needs a `path`")
     names = (field.name for field in fields(Citation))

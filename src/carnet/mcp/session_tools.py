@@ -29,13 +29,13 @@ def _context(carnet: "Carnet", given: Json) -> str:
     tokens = given.get("tokens") or (TASK_TOKENS if mode == "task" else 0)
     size = min(tokens * CHARS_PER_TOKEN or PACK_CHARS, given.get("max_chars") or _ROOM, _ROOM)
     tags = given.get("tags")
-    page = {"max_items": given.get("limit") or None, "offset": max(given.get("offset", 0), 0)}
+    page = {"limit": given.get("limit") or None, "offset": max(given.get("offset", 0), 0)}
     if mode == "task":
         block = carnet.task_context(
             given.get("task", ""), tokens=size // CHARS_PER_TOKEN, tags=tags
         )
     elif mode == "index":
-        block = carnet.index(tags=tags, max_chars=size, **page)
+        block = carnet.index_context(tags=tags, max_chars=size, **page)
     else:
         block = carnet.pack(
             tags=tags, conventions=given.get("conventions", False), max_chars=size, **page

@@ -135,7 +135,9 @@ def load_encoder(models: Path, setting: str) -> Encoder:
     try:
         return Encoder(files)
     except ImportError as error:
-        raise ModelUnavailable(lacking(error.name or "onnxruntime")) from None
+        cause = "" if isinstance(error, ModuleNotFoundError) else f" It said: {error}"
+        library = "tokenizers" if error.name == "tokenizers" else "onnxruntime"
+        raise ModelUnavailable(lacking(library) + cause) from None
     except Exception as error:  # Both libraries raise bare exceptions.
         raise ModelUnavailable(
             f"{files.weights.parent} holds no sentence encoder that Carnet can run ({error}), so "

@@ -119,13 +119,10 @@ def model_problem(models: Path, setting: str) -> str | None:
 
 
 def lacking(library: str) -> str:
-    if library == "tokenizers":
-        return (
-            "This model needs the tokenizers library, so search uses words. Install Carnet again "
-            'with that extra, as in: pipx install --force ".[multilingual]"'
-        )
+    need = "This model needs the extra [multilingual]: " * (library == "tokenizers")
     return (
-        f"{library} is missing or cannot load, so search uses words. Run `pip install {library}`."
+        f"{need}{library} is missing or cannot load, so search uses words. Run "
+        f"`pipx inject carnet {library}`, or in Carnet's environment `pip install {library}`."
     )
 
 

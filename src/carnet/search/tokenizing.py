@@ -1,7 +1,7 @@
 """Turning text into a model's token ids, as its tokenizer.json says.
 
 Models of the BERT family, the default among them, need only a table of word pieces. Any other needs
-the `tokenizers` library, which costs 30 MB with its hub client and 70 ms at each start.
+the `tokenizers` library, which is large and slow to start.
 """
 
 import json

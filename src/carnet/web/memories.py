@@ -85,7 +85,7 @@ def edit(visit: Visit) -> Response:
     outcome = visit.carnet.update(
         visit["id"],
         visit["text"],
-        expect=visit["seen"],
+        seen=visit["seen"],
         overrule=bool(visit["overrule"]),
         **_changed_details(visit, visit.carnet.get(visit["id"])),
     )
@@ -110,16 +110,16 @@ def act(visit: Visit) -> Response:
         case "unpin":
             said, outcome = "Unpinned", carnet.unpin(reference)
         case "confirm":
-            said, outcome = "Confirmed", carnet.confirm(reference, expect=note.digest)
+            said, outcome = "Confirmed", carnet.confirm(reference, seen=note.digest)
         case "extend":
-            said, outcome = "Extended", carnet.update(reference, expect=note.digest, expires="90d")
+            said, outcome = "Extended", carnet.update(reference, seen=note.digest, expires="90d")
         case "merge":
             other = _as_seen(visit, subject)
             said, outcome = f"Ended {other.id} and kept", carnet.merge(reference, subject)
         case "coexist":
             other = _as_seen(visit, subject)
-            carnet.confirm(subject, expect=other.digest)
-            outcome = carnet.confirm(reference, expect=note.digest)
+            carnet.confirm(subject, seen=other.digest)
+            outcome = carnet.confirm(reference, seen=note.digest)
             said = f"Confirmed {other.id} and"
         case _:
             raise BadInput("Choose what to do with the memory.")

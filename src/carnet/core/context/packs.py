@@ -60,7 +60,7 @@ class Contexts(Operations):
         *,
         tags: Words | None = None,
         conventions: bool = False,
-        max_items: int | None = None,
+        limit: int | None = None,
         max_chars: int | None = None,
         offset: int = 0,
     ) -> Block:
@@ -71,7 +71,7 @@ class Contexts(Operations):
             max_chars: By default 8,000.
         """
         workspace = _agents_view(self._workspace)
-        limit = PACK_CHARS if max_chars is None else max_chars
+        room = PACK_CHARS if max_chars is None else max_chars
         wanted = {tag.casefold() for tag in words_of(tags)}
 
         def belongs(entry: Entry) -> bool:
@@ -82,7 +82,7 @@ class Contexts(Operations):
             chosen = [each for each in selected(workspace, {}) if belongs(each[1])]
             return sorted(chosen, key=lambda each: (each[1].start, each[0].scope, each[1].id))
 
-        return _page(choose, workspace.note, _previews(limit), limit, offset, max_items)
+        return _page(choose, workspace.note, _previews(room), room, offset, limit)
 
     def task_context(
         self, task: str, *, tokens: int = TASK_TOKENS, tags: Words | None = None
@@ -102,20 +102,20 @@ class Contexts(Operations):
                 query, sources, encoder, limit=_MOST_MATCHES, synonyms=synonyms_of(books)
             ),
         )
-        limit = tokens * CHARS_PER_TOKEN
+        room = tokens * CHARS_PER_TOKEN
         if not matches:
-            block = _page(lambda: _newest(workspace, tags), workspace.note, _previews(limit), limit)
+            block = _page(lambda: _newest(workspace, tags), workspace.note, _previews(room), room)
             return replace(block, next_offset=None, newest=bool(block.notes))
         best = [(book, entry) for book, entry, _ in matches]
-        block = _block(best, workspace.note, _previews(limit), limit)
+        block = _block(best, workspace.note, _previews(room), room)
         saved = _tokens_of(selected(workspace, {"tags": tags})) - block.tokens
         return replace(block, tokens_saved=max(saved, 0), left_out=len(best) - len(block.notes))
 
-    def index(
+    def index_context(
         self,
         *,
         tags: Words | None = None,
-        max_items: int | None = None,
+        limit: int | None = None,
         max_chars: int | None = None,
         offset: int = 0,
     ) -> Block:
@@ -128,7 +128,7 @@ class Contexts(Operations):
             [index_line],
             max_chars,
             offset,
-            max_items,
+            limit,
         )
 
 
@@ -148,13 +148,13 @@ def _newest(workspace: Workspace, tags: Words | None) -> Chosen:
     return sorted(chosen, key=lambda each: (-each[1].changed_at, each[1].id))
 
 
-def _previews(limit: int) -> list[Callable[[Note], str]]:
+def _previews(room: int) -> list[Callable[[Note], str]]:
     """No note takes over half the room, and one that no longer fits is cut to its start.
 
     A note's form depends on no later note, so a new memory leaves the bytes before it as they are.
     """
     return [
-        lambda note: note_line(note, preview=limit // 2),
+        lambda note: note_line(note, preview=room // 2),
         lambda note: note_line(note, preview=MIN_PREVIEW),
     ]
 
@@ -163,15 +163,15 @@ def _page(
     choose: Callable[[], Chosen],
     read: Callable[[Book, Entry], Note],
     forms: Sequence[Callable[[Note], str]],
-    limit: int | None,
+    room: int | None,
     offset: int = 0,
     most: int | None = None,
 ) -> Block:
     if offset < 0 or (most is not None and most < 1):
-        raise BadInput("`offset` cannot be negative, and `max_items` is at least 1.")
+        raise BadInput("`offset` cannot be negative, and `limit` is at least 1.")
     for _ in range(3):
         chosen = choose()
-        block = _block(chosen[offset:][:most], read, forms, limit)
+        block = _block(chosen[offset:][:most], read, forms, room)
         end = offset + len(block.notes)
         if not have_changed(chosen[offset:end]):
             break
@@ -187,14 +187,14 @@ def _block(
     chosen: Chosen,
     read: Callable[[Book, Entry], Note],
     forms: Sequence[Callable[[Note], str]],
-    limit: int | None,
+    room: int | None,
 ) -> Block:
     notes: list[Note] = []
     lines: list[str] = []
     size = len(fence("")) - 1
     for note in (read(book, entry) for book, entry in chosen):
         candidates = [form(note) for form in forms]
-        fitting = [each for each in candidates if limit is None or size + len(each) < limit]
+        fitting = [each for each in candidates if room is None or size + len(each) < room]
         if not fitting and not notes:
             needed = size + len(candidates[-1]) + 1
             raise BadInput(

@@ -140,6 +140,7 @@ class Handoffs(Operations):
         return None
 
     def delete_handoff(self, handoff_id: str) -> HandoffNote:
+        """Remove a handoff, open or not."""
         place, handoff = _find(self._workspace, handoff_id)
         return place.write(DeleteHandoff(handoff.id))
 

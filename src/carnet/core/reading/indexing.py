@@ -11,6 +11,7 @@ from carnet.core.workspace import Operations, Workspace
 from carnet.core.writing.change import take_inbox
 from carnet.domain.errors import CarnetError
 from carnet.search.index import IndexDamaged
+from carnet.search.models import install_model
 
 _STEP = 16
 _SWEEP_SECONDS = 2
@@ -19,11 +20,10 @@ _SWEEP_SECONDS = 2
 class Indexing(Operations):
     def install_model(self, *, progress: Progress | None = None) -> Path:
         """Download the model that the settings name. Nothing else in Carnet does."""
-        from carnet.search.models import install_model
-
-        return install_model(
-            self._workspace.library.models, self._workspace.settings.model, progress
-        )
+        library, model = self._workspace.library, self._workspace.settings.model
+        folder = install_model(library.models, model, progress)
+        library.load(model)  # A model that cannot run is not ready.
+        return folder
 
     def reindex(self, *, progress: Progress | None = None) -> int:
         """Embed every memory, and return how many there are."""

@@ -30,6 +30,7 @@ class Synonyms(Operations):
         )
 
     def remove_synonyms(self, words: Words) -> Groups:
+        """Take these words out of their groups."""
         return write(
             self._workspace, ChangeSynonyms(remove=words_of(words)), self._workspace.target()
         )

@@ -1,5 +1,6 @@
 """A note's earlier versions."""
 
+import re
 from contextlib import suppress
 
 from carnet.core.entry import Entry, read_entry
@@ -9,7 +10,7 @@ from carnet.domain.scope import PROJECT
 from carnet.stores.protocol import Shelf
 from carnet.system.git import run_git
 
-_COMMITS_TRIED = 10
+_COMMITS_TRIED = 20
 
 
 def earlier_versions(workspace: Workspace, book: Book, memory_id: str) -> list[Entry]:
@@ -42,10 +43,13 @@ def last_verified(workspace: Workspace, book: Book, memory_id: str) -> Entry | N
     if not project or not repository or book.store.is_encrypted:
         return None
     path = f"{project.layout.tracked_as}/memories/{memory_id}.md"
-    log = ("--literal-pathspecs", "log", f"-{_COMMITS_TRIED}", "--format=%H", "--", path)
-    for commit in (run_git(repository.worktree, *log) or b"").decode().split():
+    # Named outright, because `git log` on a path may walk the whole history.
+    commits = [*(f"HEAD~{back}" for back in range(_COMMITS_TRIED)), *repository.default_refs]
+    asked = "".join(f"{commit}:{path}\n" for commit in commits).encode(errors="replace")
+    answers = run_git(repository.worktree, "cat-file", "--batch-check", stdin=asked) or b""
+    for blob in dict.fromkeys(re.findall(rb"(?m)^([0-9a-f]+) blob \d{1,6}$", answers)):
         with suppress(CarnetError):
-            data = run_git(repository.worktree, "cat-file", "blob", f"{commit}:{path}") or b""
+            data = run_git(repository.worktree, "cat-file", "blob", blob.decode()) or b""
             version = read_entry(memory_id, "", data, workspace.surroundings.known_secrets)
             if book.catalog.is_verified(version):
                 return version

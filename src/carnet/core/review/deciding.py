@@ -343,7 +343,7 @@ def _objection(
         seen and seen.split(" ")[0] != items.fingerprint(book, proposal)
     ):
         return "stale"
-    item = items.describe(workspace, book, proposal)
+    item = items.describe(workspace, book, proposal, shown=False)
     return "flagged" if item.flags else "conflict" if item.conflicts else None
 
 

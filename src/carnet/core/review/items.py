@@ -129,7 +129,10 @@ def changed_since_seen(memory_id: str) -> Stale:
     return Stale(f"{memory_id} has changed since you saw it. Read it again.")
 
 
-def describe(workspace: Workspace, book: Book, proposal: Proposal) -> ReviewItem:
+def describe(
+    workspace: Workspace, book: Book, proposal: Proposal, *, shown: bool = True
+) -> ReviewItem:
+    """An item that is not to be `shown` goes without its earlier version, which may cost git."""
     memory, stale = proposal.memory, is_stale(book, proposal)
     item = ReviewItem(
         id=memory.id,
@@ -164,7 +167,7 @@ def describe(workspace: Workspace, book: Book, proposal: Proposal) -> ReviewItem
         reason=proposal.reason,
         flags=(*proposal_flags(proposal), *(["secret"] if guessed else [])),
         related=related,
-        before=_before(workspace, book, proposal),
+        before=_before(workspace, book, proposal) if shown else None,
         ends=ends,
         mentions=tuple(str(citation) for citation in named if citation.path not in cited),
     )

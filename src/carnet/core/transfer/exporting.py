@@ -12,7 +12,7 @@ from carnet.domain.scope import PROJECT
 
 class Exporting(Operations):
     def export(
-        self, *, format: Literal["jsonl", "markdown"] = "jsonl", current_only: bool = False
+        self, *, format: Literal["jsonl", "markdown"] = "jsonl", include_ended: bool = True
     ) -> str:
         """The project's memories (or the chosen scope's), ended ones and history included.
 
@@ -23,7 +23,7 @@ class Exporting(Operations):
         workspace = replace(
             self._workspace, scope=self._workspace.scope or self._workspace.scopes.nearby()[0]
         )
-        chosen = selected(workspace, {"include_ended": not current_only})
+        chosen = selected(workspace, {"include_ended": include_ended})
         records = [
             NoteRecord(
                 where=entry.id,
@@ -33,7 +33,7 @@ class Exporting(Operations):
                 history=tuple(
                     version.memory
                     for version in (
-                        () if current_only else earlier_versions(workspace, book, entry.id)
+                        earlier_versions(workspace, book, entry.id) if include_ended else ()
                     )
                 ),
             )

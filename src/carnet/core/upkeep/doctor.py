@@ -6,15 +6,18 @@ from typing import Literal
 
 from carnet.core.reading.synonyms import read_synonyms
 from carnet.core.review.items import held_back
+from carnet.core.screen import flags_of
 from carnet.core.transfer.importing import Importing
 from carnet.core.vaults.encrypting import verify
 from carnet.core.workspace import Operations, Workspace
 from carnet.core.writing.change import remote_of, take_inbox
 from carnet.domain.errors import CarnetError
-from carnet.domain.memory import CLOCK_SLACK
+from carnet.domain.ids import is_portable
+from carnet.domain.memory import CLOCK_SLACK, Memory
 from carnet.domain.scope import PROJECT
 from carnet.domain.text import plural
 from carnet.guard.secrets import mask_secrets
+from carnet.search.models import needs_multilingual
 from carnet.stores.protocol import Shelf
 from carnet.system.settings import unknown_settings
 
@@ -117,11 +120,15 @@ def _store(workspace: Workspace) -> Iterator[Finding]:
     held = plural(len(catalog.entries) - ended, "memory") + f" and {ended:,} ended" * bool(ended)
     yield Finding("ok", "store", f"{scope}: {held} in {store.location}")
     for memory_id, problem in sorted(catalog.problems.items()):
-        yield Finding(
-            "problem", "file", f"{store.describe(Shelf.MEMORIES, memory_id)} is withheld: {problem}"
-        )
+        place = store.describe(Shelf.MEMORIES, memory_id)
+        is_plain = is_portable(memory_id) and not flags_of(Memory(memory_id, ""))
+        if not (workspace.actor.is_person or is_plain):  # Nobody has vetted a file's name.
+            place = f"A file in {store.location}"
+        yield Finding("problem", "file", f"{place} is withheld: {problem}")
     latest = (workspace.now() + CLOCK_SLACK).timestamp()
-    later = (each for each in catalog.all() if each.start > latest)
+    later = (
+        each for each in catalog.all() if each.start > latest and workspace.may_see(book, each)
+    )
     if ahead := [each.id for each in later if not each.peek().valid_from]:
         yield Finding(
             "problem",
@@ -211,15 +218,9 @@ def _claude_memory(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _model(workspace: Workspace) -> Iterator[Finding]:
-    from carnet.search.encoder import load_encoder
-    from carnet.search.models import ModelUnavailable, needs_multilingual
-
     model = workspace.settings.model
-    try:
-        if not workspace.encoder():
-            load_encoder(workspace.library.models, model)
-    except ModelUnavailable as error:
-        yield Finding("note", "model", f"Search is by words only. {error}")
+    if problem := workspace.model_problem():
+        yield Finding("note", "model", f"Search is by words only. {problem}")
         return
     yield Finding("ok", "model", f"Search is by words and by meaning, with the {model} model.")
     texts = (entry.peek().text for book in workspace.books() for entry in book.catalog.all()[:2000])

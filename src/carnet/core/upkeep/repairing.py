@@ -57,7 +57,7 @@ class Repairing(Operations):
 
 
 @dataclass(frozen=True)
-class Mend(Change[tuple[str, ...]]):
+class Repair(Change[tuple[str, ...]]):
     verb = "repair a store"
 
     def apply(self, edit: Edit) -> tuple[str, ...]:
@@ -70,7 +70,7 @@ def _repair(workspace: Workspace, scope: str) -> list[str]:
     return [
         *repair_folder(store),
         *_rebuild_caches(workspace, scope),
-        *write(workspace, Mend(), scope),
+        *write(workspace, Repair(), scope),
     ]
 
 

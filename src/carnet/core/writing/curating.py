@@ -38,7 +38,7 @@ class Curating(Operations):
             raise
         return write(workspace, Pin(entry.id, pinned=False), book.scope)
 
-    def confirm(self, memory_id: str, *, expect: str | None = None) -> Outcome:
+    def confirm(self, memory_id: str, *, seen: str | None = None) -> Outcome:
         """Say that a memory is still true, and take new fingerprints of the code that it cites."""
         workspace = self._workspace
         workspace.actor.require_person("confirm")
@@ -47,7 +47,7 @@ class Curating(Operations):
         tree = workspace.surroundings.worktree if cites and book.scope == PROJECT else None
         renewed = [tree.renew(citation) for citation in cites] if tree else list(cites)
         draft = replace(entry.memory, cites=tuple(filter(None, renewed)))
-        outcome = write(workspace, Confirm(draft, expect or entry.digest), book.scope)
+        outcome = write(workspace, Confirm(draft, seen or entry.digest), book.scope)
         gone = ", ".join(str(old) for old, new in zip(cites, renewed, strict=True) if not new)
         return (
             replace(outcome, notice=f"It no longer cites what is gone: {gone}") if gone else outcome

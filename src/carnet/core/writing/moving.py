@@ -31,8 +31,8 @@ class Moving(Operations):
         history = tuple(each.memory for each in versions if book.catalog.is_verified(each))
         source = book.store.read(Shelf.SOURCES, entry.memory.source_file or "")
         # It arrives before it leaves: a crash between the two leaves a copy, never a gap.
-        outcome = write(workspace, Arrive(entry.memory, history, source), to)
-        write(workspace, Leave(entry.id, entry.digest, to), book.scope)
+        outcome = write(workspace, MemoryArrives(entry.memory, history, source), to)
+        write(workspace, MemoryLeaves(entry.id, entry.digest, to), book.scope)
         return outcome
 
     def move_here(self, memory_id: str) -> Outcome:
@@ -45,7 +45,7 @@ class Moving(Operations):
 
 
 @dataclass(frozen=True)
-class Arrive(Change[Outcome]):
+class MemoryArrives(Change[Outcome]):
     verb = "move"
 
     memory: Memory
@@ -79,7 +79,7 @@ class Arrive(Change[Outcome]):
 
 
 @dataclass(frozen=True)
-class Leave(Change[Outcome]):
+class MemoryLeaves(Change[Outcome]):
     verb = "move"
 
     id: str

@@ -74,14 +74,14 @@ class Saving(Operations):
         memory_id: str,
         text: str | None = None,
         *,
-        expect: str | None = None,
+        seen: str | None = None,
         overrule: bool = False,
         **details: Unpack[Details],
     ) -> Outcome:
         """Replace a memory under the same id. The old version goes to its history.
 
         Args:
-            expect: The `digest` of the version that the change was made against.
+            seen: The `digest` of the version that the change was made against.
         """
         workspace = self._workspace
         book, entry = workspace.find(memory_id)
@@ -89,7 +89,7 @@ class Saving(Operations):
         if text is not None:
             fields["text"] = drafts.clean_text(text)
         draft = replace(Memory(entry.id, ""), **fields)
-        return write(workspace, Update(draft, tuple(fields), expect, overrule), book.scope)
+        return write(workspace, Update(draft, tuple(fields), seen, overrule), book.scope)
 
     def decide(
         self,
@@ -236,7 +236,7 @@ class Update(Change[Outcome]):
 
     draft: Memory
     changed: tuple[str, ...]  # The fields to take from the draft.
-    expect: str | None = None
+    seen: str | None = None
     overrule: bool = False
 
     def check(self, workspace: Workspace) -> None:
@@ -258,7 +258,7 @@ class Update(Change[Outcome]):
         given_more_time = "valid_to" in self.changed and not old.end_reason
         if not given_more_time:
             edit.unended(old.id, "updated")
-        if self.expect not in (None, entry.digest):
+        if self.seen not in (None, entry.digest):
             raise Stale(
                 f"{old.id} has changed since you read it. Read it again, then repeat the change."
             )

@@ -117,7 +117,9 @@ def _recall(carnet: "Carnet", given: Json) -> Reply:
 
 def _index(carnet: "Carnet", given: Json) -> Reply:
     scopes = given.get("scopes") or [ALL]
-    found = {(n.scope, n.id): n for each in scopes for n in carnet.within(each).index().notes}
+    found = {
+        (n.scope, n.id): n for each in scopes for n in carnet.within(each).index_context().notes
+    }
     # The newest are the ones to keep, if not all fit.
     newest = sorted(found.values(), key=lambda note: note.changed_at, reverse=True)
     notes = fitting(newest, ROOM - 2000, lambda note: len(_index_line(note)) + len(note.scope))
@@ -239,7 +241,9 @@ def _written(carnet: "Carnet", outcome: Outcome, asked: Json) -> Reply:
         }
     else:
         memory = _memory(carnet, carnet.get(f"{outcome.scope}/{outcome.id}"))
-        if carnet.index(max_chars=2 * _INDEX_BUDGET).left_out:  # Our lines are twice as long.
+        if carnet.index_context(
+            max_chars=2 * _INDEX_BUDGET
+        ).left_out:  # Our lines are twice as long.
             warnings.append("This scope's index is over its budget; merge or forget memories.")
     return json_reply(memory | {"warnings": warnings}, outcome=outcome, structured=True)
 

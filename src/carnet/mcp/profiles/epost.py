@@ -66,7 +66,7 @@ def _pack(carnet: "Carnet", given: Json) -> Reply:
     block = carnet.pack(
         tags=_tags(given),
         conventions=conventions,
-        max_items=clamped(given, "maxItems", 20, _MOST_ITEMS),
+        limit=clamped(given, "maxItems", 20, _MOST_ITEMS),
         max_chars=4 * ROOM,  # Only its choice and order are used, and its lines are longer.
     )
     named = (f"{group}={one_line(given[group])}" for group in _GROUPS if given.get(group))
