@@ -6,7 +6,7 @@ import pytest
 
 from carnet import CarnetError, Stale
 from carnet.core.writing.saving import save_or_update
-from support.sandbox import ids
+from support.sandbox import AGENT, ids
 
 
 def from_now(**span):
@@ -137,3 +137,15 @@ def test_a_guessed_kind_or_scope_is_an_error_and_not_an_empty_memory(person, age
         agent.search("postgres", kind="note")
     with pytest.raises(CarnetError, match="no such scope"):
         save_or_update(agent, "A note for a guessed project.", scope="project:myapp")
+
+
+@pytest.mark.parametrize("leave", ["purge", "move", "forget"])
+def test_a_note_that_only_its_successor_kept_ended_stays_so_when_that_leaves(box, person, leave):
+    person.save("The API listens on port 4000.", id="old")
+    file = box.store / "memories/old.md"
+    unended = file.read_bytes()
+    person.save("The API listens on port 4001.", id="new", supersedes="old")
+    file.write_bytes(unended)  # As a crash between the two writes leaves it.
+    arguments = {"purge": {}, "move": {"to": "global"}, "forget": {"reason": "It is gone."}}
+    getattr(box.open(), leave)("new", **arguments[leave])
+    assert box.open(AGENT).get("old").status == "ended"

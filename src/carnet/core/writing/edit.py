@@ -116,6 +116,14 @@ class Edit:
             self.approve(memory, kept[0].digest if kept else "", only=True)
         return ended
 
+    def keep_predecessor_ended(self, leaving: Memory, successor: str) -> None:
+        """After a crash or an edit by hand, only its successor may be keeping a note ended."""
+        earlier, now = self.catalog.entries.get(leaving.supersedes or ""), self.now.timestamp()
+        if earlier and now < earlier.lenient_end and self.catalog.status(earlier, now) == "ended":
+            self.end(
+                earlier.memory, f"superseded by {successor}", at=min(leaving.period[0], self.now)
+            )
+
     def target(self, memory_id: str) -> Target:
         """The version of a note that this change has just written."""
         content = (self.batch.documents[Shelf.MEMORIES, memory_id] or b"").decode()

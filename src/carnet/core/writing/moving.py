@@ -92,6 +92,7 @@ class MemoryLeaves(Change[Outcome]):
             raise Stale(
                 f"{self.id} changed while it was moving, so it is in both scopes. Purge one."
             )
+        edit.keep_predecessor_ended(entry.memory, self.id)
         edit.write(Shelf.MEMORIES, self.id, None)
         for key in edit.store.stamps(Shelf.HISTORY, under=self.id):
             edit.write(Shelf.HISTORY, key, None)

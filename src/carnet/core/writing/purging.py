@@ -45,7 +45,9 @@ class Purge(Change[Outcome]):
     def apply(self, edit: Edit) -> Outcome:
         edit.batch.erase = True
         queued = _queued(edit.book, self.id)
-        latest = edit.latest(self.id)
+        latest, alias = edit.latest(self.id), purged_alias(self.id)
+        if latest:
+            edit.keep_predecessor_ended(latest, alias)
         versions = [
             *(entry.memory for entry in earlier_versions(edit.workspace, edit.book, self.id)),
             *(proposal.memory for proposal in queued.values() if proposal.memory.id == self.id),
@@ -61,7 +63,6 @@ class Purge(Change[Outcome]):
         edit.write(Shelf.MEMORIES, self.id, None)
         if latest:
             edit.approve(latest, "", only=True)
-        alias = purged_alias(self.id)
         for log in Log:
             entries = edit.store.log(log)
             kept = [
