@@ -44,6 +44,11 @@ def is_current(page, memory_id):
     expect(card(page, memory_id)).to_have_class(re.compile("current"))
 
 
+def listens(page):
+    """A person sees no view before its script has run, but the driver does."""
+    expect(page.locator("html")).to_have_class("js")
+
+
 def go(page, url, view):
     page.goto(url.replace("/?", f"/{view}{'&' if '?' in view else '?'}"))
 
@@ -186,9 +191,11 @@ def test_a_memory_is_added_found_changed_and_forgotten(page, url, box, person):
     page.get_by_label("Id", exact=True).fill("timeout")
     page.get_by_text("More:").click()
     page.get_by_label("Cites").fill("client.py:fetch")
+    listens(page)
     page.keyboard.press("Control+Enter")
     expect(page.locator(".prose strong")).to_have_text("times out")
     expect(page.locator("pre.code")).to_contain_text("timeout=30")
+    listens(page)
 
     box.write("client.py", "def fetch():\n    return get(timeout=90)\n")
     page.keyboard.press("e")
@@ -200,6 +207,7 @@ def test_a_memory_is_added_found_changed_and_forgotten(page, url, box, person):
     expect(page.get_by_label("Text")).to_have_value(re.compile("90 s"))
     page.keyboard.press("Control+Enter")
     said(page, "Updated timeout")
+    listens(page)
     expect(page.locator(".timeline .text ins")).to_have_text("90")
     expect(page.locator(".code .plus")).to_contain_text("timeout=90")  # An edit confirms no code.
     page.keyboard.press("c")
@@ -218,6 +226,7 @@ def test_a_memory_is_added_found_changed_and_forgotten(page, url, box, person):
     expect(results).to_have_count(30)
     page.get_by_role("link", name="Next").click()
     expect(results).to_have_count(2)
+    listens(page)
     page.get_by_label("As of").fill("2021-01-01")
     expect(page.locator("#results")).to_contain_text("31 memories")
     page.get_by_label("As of").fill("")
