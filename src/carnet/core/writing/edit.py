@@ -124,6 +124,13 @@ class Edit:
                 earlier.memory, f"superseded by {successor}", at=min(leaving.period[0], self.now)
             )
 
+    def free_id(self, arriving: Memory) -> None:
+        """Links to an earlier note of this id, since moved or deleted, must not end a new one."""
+        successors = self.catalog.successors(arriving.id)
+        if successors and not self.is_taken(arriving.id) and self.now < arriving.lenient_period[1]:
+            for successor in filter(None, (self.latest(each.id) for each in successors)):
+                self.put(replace(successor, supersedes=None), vouch=False)
+
     def target(self, memory_id: str) -> Target:
         """The version of a note that this change has just written."""
         content = (self.batch.documents[Shelf.MEMORIES, memory_id] or b"").decode()

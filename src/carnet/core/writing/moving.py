@@ -68,6 +68,7 @@ class MemoryArrives(Change[Outcome]):
             edit.write(Shelf.SOURCES, memory.source_file, self.source)
         if memory.supersedes and edit.is_taken(memory.supersedes):
             memory = replace(memory, supersedes=None)  # Here that id is some other note's.
+        edit.free_id(memory)
         edit.put_history(memory.id, self.history, of=memory)
         edit.put(memory)
         edit.audit("move-in", memory.id)

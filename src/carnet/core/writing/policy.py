@@ -66,6 +66,8 @@ def enact(edit: Edit, proposal: Proposal, *, accepted_by: str | None) -> Outcome
     if proposal.action == "save":
         moment = edit.next_moment() if proposal.batch else edit.now
         memory = replace(memory, created_at=memory.created_at or moment)
+        if not proposal.batch:  # An import may bring a successor ahead of the note that it ends.
+            edit.free_id(memory)
         edit.put_history(memory.id, proposal.history, of=memory)
     else:
         memory = replace(memory, updated_at=edit.now)

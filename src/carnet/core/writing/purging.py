@@ -10,13 +10,16 @@ from carnet.core.upkeep.snapshots import in_snapshots, scrub_snapshots
 from carnet.core.workspace import Book, Operations
 from carnet.core.writing.change import Change, take_inbox, write
 from carnet.core.writing.edit import Edit
-from carnet.domain.codec import loads
+from carnet.domain.codec import dumps, loads
 from carnet.domain.errors import Malformed
+from carnet.domain.memory import Memory
 from carnet.domain.proposal import Proposal, Rejection
 from carnet.domain.scope import split_reference
 from carnet.stores.protocol import Log, LogEntry, Shelf
 
 GIT_WARNING = "If it was ever committed, git's history still holds it, as does every clone."
+
+_ENDED_FOR_ANOTHER = ("superseded by", "replaced by", "merged into")
 
 
 class Purging(Operations):
@@ -59,8 +62,11 @@ class Purge(Change[Outcome]):
         for shelf, key in queued:
             edit.write(shelf, key, None)
         scrub_snapshots(edit, self.id)
-        # The note itself goes last, so that an interrupted purge can be run again.
+        # The note goes after its copies, so that an interrupted purge can be run again,
+        # and before the links to it, which may be all that keeps it ended.
         edit.write(Shelf.MEMORIES, self.id, None)
+        for other in filter(None, map(edit.latest, _linking(edit.book, self.id))):
+            edit.put(_unlinked(other, self.id), vouch=False)
         if latest:
             edit.approve(latest, "", only=True)
         for log in Log:
@@ -87,9 +93,26 @@ def _has_traces(book: Book, memory_id: str) -> bool:
     return bool(
         history
         or _queued(book, memory_id)
+        or _linking(book, memory_id)
         or in_snapshots(book.store, memory_id)
         or memory_id in logged
     )
+
+
+def _linking(book: Book, memory_id: str) -> list[str]:
+    """The other notes whose headers name this one."""
+    spelled = dumps(memory_id).decode()[1:-1]
+    others = (e.peek() for e in book.catalog.all() if e.id != memory_id and spelled in e.encoded)
+    return [other.id for other in others if _unlinked(other, memory_id) != other]
+
+
+def _unlinked(other: Memory, memory_id: str) -> Memory:
+    if other.supersedes == memory_id:
+        other = replace(other, supersedes=None)
+    for how in _ENDED_FOR_ANOTHER:
+        if other.end_reason == f"{how} {memory_id}":
+            return replace(other, end_reason=f"{how} {purged_alias(memory_id)}")
+    return other
 
 
 def _queued(book: Book, memory_id: str) -> dict[tuple[Shelf, str], Proposal]:
