@@ -99,11 +99,27 @@ def test_a_disk_that_fills_at_any_step_of_an_update_loses_no_version(either, mon
         with either.open(AGENT) as agent:
             versions = [note.text for note in agent.history(name)]
         assert not message or "Free some disk space" in message
-        assert versions == [before, after] or (message and versions == [before])
+        if "in place" in message:
+            assert versions == [before, after] or ("may be in" in message and versions == [before])
+        else:
+            assert versions == ([before] if message else [before, after])
         assert not list(either.root.rglob("*.carnet-tmp"))
         if not was_reached():
             break
     assert step > 2
+
+
+def test_a_change_that_only_the_audit_log_refuses_is_not_kept_to_be_made_again(box, monkeypatch):
+    def refuse(path, *arguments, real=os.open, **options):
+        if str(path).endswith("audit.jsonl"):  # As after one command under sudo.
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return real(path, *arguments, **options)
+
+    monkeypatch.setattr(os, "open", refuse)
+    with pytest.raises(CarnetError, match=r"permissions\. The change is in place"):
+        box.open().save(OLD, id="timeout")
+    assert ids(box.open(AGENT).list()) == ["timeout"]
+    assert not list(box.store.glob("local/inbox/*"))
 
 
 def test_an_export_to_a_full_disk_names_its_file_and_the_fix(box, command, monkeypatch):

@@ -36,15 +36,21 @@ def file_lock(path: Path, location: str) -> Iterator[None]:
 
 
 @contextmanager
-def explained(verb: str, location: str) -> Iterator[None]:
-    """Turn the system's errors into ones that say what to do."""
+def explained(verb: str, location: str, *, despite: str = "") -> Iterator[None]:
+    """Turn the system's errors into ones that say what to do.
+
+    Args:
+        despite: What has been written all the same. Then the error is never `ReadOnly`, on which
+            a change is kept to be made again.
+    """
     try:
         yield
     except OSError as error:
         problem = f"Cannot {verb} {location}: {error.strerror or error}"
         where = f" ({error.filename})" if error.filename else ""
+        kind, fix = StoreError, "Check that file and its folder."
         if verb == "write" and error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
-            raise ReadOnly(f"{problem}{where}. Check its permissions.") from None
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        fix = "Free some disk space and try again." if full else "Check that file and its folder."
-        raise StoreError(f"{problem}{where}. {fix}") from None
+            kind, fix = StoreError if despite else ReadOnly, "Check its permissions."
+        elif error.errno in (errno.ENOSPC, errno.EDQUOT):
+            fix = "Free some disk space." if despite else "Free some disk space and try again."
+        raise kind(f"{problem}{where}. {fix} {despite}".rstrip()) from None

@@ -21,6 +21,8 @@ from carnet.system.git import tracked_files
 from carnet.system.settings import read_toml
 
 _USAGE_LOG_BYTES = 4_000_000
+_PARTLY_MADE = "The change may be in place, wholly or in part, so look before you repeat it."
+_UNLOGGED = "The change is in place, but may be missing from the audit log."
 
 
 class FolderStore:
@@ -103,6 +105,7 @@ class FolderStore:
             finally:
                 if keys := [key for shelf, key in batch.documents if shelf is Shelf.MEMORIES]:
                     self._journal.record(before, keys)
+        with explained("write", self.location, despite=_UNLOGGED if batch.documents else ""):
             _ensure(self.layout.folder / "store.toml", f"format = {FORMAT}\n")
             if self._approvals:
                 self._approvals.withdraw_others(batch.approvals)
@@ -162,14 +165,9 @@ class FolderStore:
         for path, data in self.shelves.steps(batch):
             if unsynced and unsynced != path.parent:
                 files.sync_folder(unsynced)
+            with explained("write", self.location, despite=_PARTLY_MADE if unsynced else ""):
+                _put_file(path, data)
             unsynced = path.parent
-            if data is not None:
-                files.write_file(path, data, sync_parent=False)
-                continue
-            files.remove_file(path)
-            if path.parent.parent.name == Shelf.HISTORY:
-                with suppress(OSError):  # Its name is the note's id. It goes once it is empty.
-                    path.parent.rmdir()
         if unsynced:
             files.sync_folder(unsynced)
 
@@ -198,6 +196,16 @@ class FolderStore:
                     earlier = files.read_file(target) if path.suffix == ".jsonl" else None
                     files.write_file(target, data + (earlier or b""))
                     files.remove_file(path)
+
+
+def _put_file(path: Path, data: bytes | None) -> None:
+    if data is not None:
+        files.write_file(path, data, sync_parent=False)
+        return
+    files.remove_file(path)
+    if path.parent.parent.name == Shelf.HISTORY:
+        with suppress(OSError):  # Its name is the note's id. It goes once it is empty.
+            path.parent.rmdir()
 
 
 def _ensure(path: Path, content: str) -> None:
