@@ -139,7 +139,9 @@ def test_a_damaged_sample_never_gives_a_traceback(tmp_path, sample):
         damage_and_read(folder, chance)
 
 
-@pytest.mark.parametrize(("name", "form"), [("a.txt", "%s"), ("a.jsonl", '{"text": "%s"}')])
+@pytest.mark.parametrize(
+    ("name", "form"), [("a.txt", "%s"), ("a.md", "%s"), ("a.jsonl", '{"text": "%s"}')]
+)
 def test_an_endless_text_costs_only_itself(tmp_path, name, form):
     content = "\n\n".join(form % text for text in ("x" * (MAX_RECORD + 1), "A sound note."))
     records = read(write(tmp_path / name, content))
@@ -152,6 +154,17 @@ def test_a_zip_is_held_to_the_limit_of_a_line(tmp_path):
         archive.writestr("conversations.json", b"x" * (MAX_LINE_BYTES + 1))
     with pytest.raises(BadInput, match="over 32 MB long"):
         read(tmp_path / "a.zip")
+
+
+def test_a_chat_export_may_be_one_long_line_but_not_one_long_message(tmp_path):
+    def export(*attached):
+        messages = [{"sender": "human", "text": "A sound note.", "raw": each} for each in attached]
+        return write(tmp_path / "a.json", json.dumps([{"chat_messages": messages}]))
+
+    half = "x" * (MAX_LINE_BYTES // 2 + 1)
+    assert texts(read(export(half, half))) == ["A sound note."] * 2
+    with pytest.raises(BadInput, match="a message of over 32 MB"):
+        read(export(half * 2))
 
 
 def test_a_zip_member_without_a_name_is_passed_over(tmp_path):

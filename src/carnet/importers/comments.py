@@ -1,4 +1,4 @@
-"""What a Markdown file holds that is not for notes: comments and generated blocks."""
+"""What a Markdown file holds that is not for notes: comments, generated blocks, endless lines."""
 
 import re
 from bisect import bisect_right
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from carnet.importers.blocks import code_lines
+from carnet.importers.parts import MAX_RECORD
 
 CODE_SPAN = re.compile(r"``[^\n]{1,500}?``|`[^`\n]{1,500}`")
 _OPENING = re.compile(rf"{CODE_SPAN.pattern}|<!--")
@@ -24,9 +25,8 @@ class Visible:
 
 def visible_lines(text: str) -> Visible:
     kept: list[str] = []
-    removed: list[tuple[int, str]] = []
     done = 0
-    text = text.replace(_GAP, "\ufffd")
+    text, removed = _without_endless_lines(text.replace(_GAP, "\ufffd"))
     for line, start, end, what in _hidden_spans(text) if "<!--" in text else ():
         kept += text[done:start], _GAP + f"\n{_GAP}" * text.count("\n", start, end)
         removed.append((line, what))
@@ -38,6 +38,16 @@ def visible_lines(text: str) -> Visible:
         if _GAP not in line or line.replace(_GAP, "").strip()
     }
     return Visible(list(lines.values()), list(lines), removed)
+
+
+def _without_endless_lines(text: str) -> tuple[str, list[tuple[int, str]]]:
+    """Such a line, often an embedded image, would become thousands of notes."""
+    lines, removed = text.split("\n"), []
+    for index, line in enumerate(lines):
+        if len(line) > MAX_RECORD:
+            lines[index] = _GAP
+            removed.append((index + 1, f"A line of over {MAX_RECORD:,} characters. Split it."))
+    return "\n".join(lines), removed
 
 
 def _hidden_spans(text: str) -> list[tuple[int, int, int, str]]:

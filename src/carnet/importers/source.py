@@ -72,15 +72,17 @@ def read_bytes(path: Path, *, limit: int = MAX_DATA_BYTES, head: bool = False) -
 
 
 def check_lines(name: str, file: IO[bytes]) -> None:
-    """Refuse an endless line before it is in memory. Chat exports alone are one long line."""
+    """Refuse an endless line before it is in memory; in a chat export, an endless message."""
     piece, number, length = file.read(MEGABYTE), 1, 0
-    is_chat = b'"mapping"' in piece or b'"chat_messages"' in piece
-    while piece and not is_chat:
-        breaks = piece.count(b"\n")
-        number += breaks
-        length = len(piece) - piece.rfind(b"\n") if breaks else length + len(piece)
+    is_chat = b'"mapping"' in piece or b'"chat_messages"' in piece  # All of it is one line.
+    while piece:
+        number += piece.count(b"\n")
+        end = piece.rfind(b'":' if is_chat else b"\n")
+        length = len(piece) - end if end >= 0 else length + len(piece)
         if length > MAX_LINE_BYTES:
             most = MAX_LINE_BYTES // MEGABYTE
+            if is_chat:
+                raise BadInput(f"{name}:{number} has a message of over {most} MB. Take it out.")
             raise BadInput(f"{name}:{number} is over {most} MB long. Put each record on a line.")
         piece = file.read(MEGABYTE)
     file.seek(0)
