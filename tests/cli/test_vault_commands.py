@@ -22,6 +22,12 @@ def test_a_copy_is_compared_merged_and_the_store_decrypted(box, person):
     assert "port 82" in (box.store / "memories" / "port.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize(("passphrase", "is_warned"), [("hunter2", True), (PASSPHRASE, False)])
+def test_a_short_passphrase_works_with_a_warning(box, passphrase, is_warned):
+    made = box.run("vault", "create", box.root / "a.vault", env={"CARNET_PASSPHRASE": passphrase})
+    assert (made.code, "under 12 characters" in made.out) == (0, is_warned)
+
+
 def test_a_rotated_vault_gives_a_key_file_and_damage_is_named(box, person):
     changing = {"CARNET_PASSPHRASE": PASSPHRASE, "CARNET_NEW_PASSPHRASE": OTHER_PASSPHRASE}
     assert box.json("vault", "rotate", env=changing)["status"] == "rotated"

@@ -28,6 +28,11 @@ GIT_WARNING = (
     "If the notes were ever committed, git's history and every clone still hold them in plain "
     "text, as do backups."
 )
+_SHORT = 12
+_SHORT_WARNING = (
+    f"This passphrase has under {_SHORT} characters, so whoever gets the file may guess it. "
+    "Change it to several unrelated words before you copy the vault: carnet vault rotate"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,14 +67,14 @@ def encrypt(workspace: Workspace, ask: Ask = None) -> VaultReport:
     if path.is_symlink():
         raise StoreError(f"{path} is a symbolic link. Remove it, or use --vault for its target.")
     vault = existing or scopes.open_vault(path)
-    key = None if existing else _new_key(workspace, ask)
+    key, warnings = (None, []) if existing else _new_key(_passphrase(workspace, ask))
     conversion = _conversion(workspace, scope, vault)
     workspace.library.release(before.store)
     conversion.encrypt(key, _audit(workspace, before, "encrypt"))
     if key:
         scopes.keep_unlocked(path, vault)
     take_inbox(workspace)
-    notices = [GIT_WARNING, *_add_to_key_file(workspace, vault)]
+    notices = [*warnings, GIT_WARNING, *_add_to_key_file(workspace, vault)]
     return _report("encrypted", workspace, scope, conversion.plain_files(), notices)
 
 
@@ -95,12 +100,13 @@ def create(workspace: Workspace, ask: Ask = None) -> VaultReport:
     taken = BadInput(f"{vault.path} exists, and was left as it is. Name a new file.")
     if vault.exists():
         raise taken
-    key = _new_key(workspace, ask)
+    key, warnings = _new_key(_passphrase(workspace, ask))
     with vault.lock():
         if vault.exists():
             raise taken
         vault.commit(Batch(), key=key)
-    return _report("created", workspace, PROJECT, [], _add_to_key_file(workspace, vault))
+    notices = [*warnings, *_add_to_key_file(workspace, vault)]
+    return _report("created", workspace, PROJECT, [], notices)
 
 
 def verify(workspace: Workspace) -> VaultReport:
@@ -119,7 +125,7 @@ def verify(workspace: Workspace) -> VaultReport:
 
 def rotate(workspace: Workspace, ask: Ask = None) -> VaultReport:
     """Give a vault a new passphrase and a new identity."""
-    from carnet.stores.vault.keys import Key, write_identities
+    from carnet.stores.vault.keys import write_identities
 
     workspace.actor.require_person("rotate a vault")
     vault, scope = vault_in_use(workspace), workspace.target()
@@ -134,7 +140,7 @@ def rotate(workspace: Workspace, ask: Ask = None) -> VaultReport:
     old = vault.archive().key
     if not given and not ask:
         raise BadInput("Set CARNET_NEW_PASSPHRASE, or run this in a terminal to be asked for it.")
-    key = Key.create(given or (ask() if ask else ""))
+    key, warnings = _new_key(given or (ask() if ask else ""))
     key_file, known = workspace.settings.key_file, vault.keyring.identities()
     entries = _audit(workspace, workspace.book(scope), "rotate")
     with vault.lock():
@@ -144,6 +150,7 @@ def rotate(workspace: Workspace, ask: Ask = None) -> VaultReport:
         if old.identity in known:
             write_identities(Path(key_file), [key.identity], drop=old.identity)
     notices = [
+        *warnings,
         "Earlier copies of the vault still open with the old passphrase.",
         "Change the passphrase wherever you keep it, and restart agents that were given it.",
         *([f"The key file {key_file} has the new identity."] if old.identity in known else []),
@@ -200,16 +207,18 @@ def _own_store(workspace: Workspace) -> tuple[LocalScopes, str]:
     return scopes, scope
 
 
-def _new_key(workspace: Workspace, ask: Ask) -> "Key":
-    from carnet.stores.vault.keys import Key
-
+def _passphrase(workspace: Workspace, ask: Ask) -> str:
     try:
-        passphrase = find_passphrase(
-            workspace.surroundings.environ, workspace.settings.key_file, ask
-        )
+        return find_passphrase(workspace.surroundings.environ, workspace.settings.key_file, ask)
     except Locked as error:
         raise Locked(f"Nothing was encrypted. {error}") from None
-    return Key.create(passphrase)
+
+
+def _new_key(passphrase: str) -> tuple["Key", list[str]]:
+    """The key, and a warning if its passphrase is short."""
+    from carnet.stores.vault.keys import Key
+
+    return Key.create(passphrase), [_SHORT_WARNING] if len(passphrase) < _SHORT else []
 
 
 def _add_to_key_file(workspace: Workspace, vault: "VaultStore") -> list[str]:
