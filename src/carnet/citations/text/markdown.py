@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from carnet.citations.stream import Stream
+from carnet.citations.stream import Stream, spell_number
 from carnet.citations.text.patterns import STYLE_SHEETS, scan
 
 _OPENING = re.compile(r"(?:[\s>]|[-+*](?!\S))*+(?:(\d{1,9})[.)](?!\S)(?:\s|[-+*](?!\S))*+)?")
@@ -18,6 +18,12 @@ _IN_PROSE = re.compile(r"""[^\W_]++(?:_++[^\W_]++)*+|[^\s_*\\;'"]""")
 _IN_SPAN = re.compile(r"""\w+|[^\s\\'"]""")
 # Formatters rewrite examples too: quotes, commas, semicolons, parentheses and `<br />`.
 _IN_EXAMPLE = re.compile(r"""\{["'] ["']\}|/(?=>)|(0[xX]\w+|\d+E\d+\b)|(\w+|[^\s\\;'"(),])""")
+# Only in a script is `1.50` sure to be a number, and only outside its strings and comments.
+_SCRIPTS = ("js", "javascript", "jsx", "mjs", "cjs", "ts", "typescript", "tsx")
+_DECIMAL = re.compile(
+    r"""//.*|(["'`])(?:\\.|(?!\1).)*+\1?|(?<![\w.])(\d++\.\d*+|\.\d++)(?![\w.])"""
+)
+_BRACKETED_ADDRESS = re.compile(r"(\]\(|\]:\s*+)<([^<>]*+)>")
 
 
 def scan_markdown(text: str) -> Stream:
@@ -31,7 +37,8 @@ def scan_markdown(text: str) -> Stream:
         elif language in ("md", "markdown"):
             tokens, _ = _prose(_OPENING.sub("", line, count=1).strip("-=*_|: "), "")
         else:
-            found = _IN_EXAMPLE.findall(line.lstrip().removeprefix("| "))
+            code = _DECIMAL.sub(_respelled, line) if language in _SCRIPTS else line
+            found = _IN_EXAMPLE.findall(code.lstrip().removeprefix("| "))
             tokens = [token or digits.lower() for digits, token in found if token or digits]
         for token in tokens:
             stream.add(token, number, number)
@@ -80,6 +87,10 @@ def _lines(text: str) -> Iterator[tuple[int, str, str | None]]:
         yield number, bare, None
 
 
+def _respelled(found: re.Match[str]) -> str:
+    return spell_number(found[2]).removesuffix(".") if found[2] else found[0]
+
+
 def _prose(line: str, ticks: str) -> tuple[list[str], str]:
     """A line's tokens, and the backticks of a code span that it leaves open."""
     tokens = []
@@ -90,5 +101,6 @@ def _prose(line: str, ticks: str) -> tuple[list[str], str]:
             tokens += _IN_SPAN.findall(piece)
         else:
             # Since the file may spell it `a\_b`, `a_b` is no word to look for moved text by.
-            tokens += [t.replace("_", " ") for t in _IN_PROSE.findall(piece.replace("\\_", "_"))]
+            words = _BRACKETED_ADDRESS.sub(r"\1\2", piece).replace("\\_", "_")
+            tokens += [token.replace("_", " ") for token in _IN_PROSE.findall(words)]
     return tokens, ticks
