@@ -6,12 +6,12 @@ import pytest
 
 from carnet.core.carnet import Carnet
 from carnet.core.review.items import review_item
+from carnet.core.sharing.tokens import EVERY_SCOPE, Grant
 from carnet.core.writing.change import Change
 from carnet.domain.errors import BadInput
 from carnet.mcp.tools import CARNET_TOOLS
 from carnet.server.service import BoundedLibrary, Caller
 from carnet.server.throttle import Throttle, TooMany
-from carnet.server.tokens import EVERY_SCOPE, Grant
 from support.sandbox import AGENT
 from support.server import REMOTE, SHOP, Server, synced, tool_call
 

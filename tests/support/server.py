@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from carnet.core.sharing.connecting import connect
+from carnet.core.sharing.tokens import Tokens
 from carnet.mcp.tools import CARNET_TOOLS
 from carnet.server import app
 from carnet.server.data import open_backend
 from carnet.server.service import Service
-from carnet.server.tokens import Tokens
 from carnet.system.home import Home
 from carnet.system.settings import Settings, load_settings
 from support.sandbox import PERSON, PROGRAM, Sandbox

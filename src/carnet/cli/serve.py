@@ -3,8 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,7 +16,7 @@ from carnet.domain.text import plural
 from carnet.system.home import Home
 
 if TYPE_CHECKING:
-    from carnet.server.tokens import Grant, Tokens
+    from carnet.core.sharing.tokens import Grant, Tokens
 
 
 def _data_options(command: Command) -> Command:
@@ -80,11 +79,11 @@ def serve(
         if any(context.get_parameter_source(option) is typed for option in context.params):
             raise click.UsageError(f"`carnet serve {command}` takes its options after that word.")
         return
+    from carnet.core.sharing.tokens import EVERY_SCOPE, Grant, plain_name
     from carnet.mcp.profiles import toolset
     from carnet.server import app
     from carnet.server.data import open_backend, require_whole
     from carnet.server.service import Service
-    from carnet.server.tokens import EVERY_SCOPE, Grant, plain_name
     from carnet.system.settings import load_settings
 
     if user and not no_tokens:
@@ -234,14 +233,13 @@ def revoke(session: Session, name: str, data: str | None, database: str | None) 
     session.show(grant, f"Revoked {grant.name}.")
 
 
-@contextmanager
-def _tokens(session: Session, data: str | None, database: str | None) -> Iterator["Tokens"]:
+def _tokens(
+    session: Session, data: str | None, database: str | None
+) -> AbstractContextManager["Tokens"]:
+    from carnet.core.sharing.tokens import managing_tokens
     from carnet.server.data import open_backend
-    from carnet.server.tokens import Tokens
 
-    session.actor.require_person("manage tokens")
-    with closing(open_backend(_place(session, data, database))) as backend:
-        yield Tokens(backend)
+    return managing_tokens(session.actor, lambda: open_backend(_place(session, data, database)))
 
 
 def _place(session: Session, data: str | None, database: str | None) -> str:

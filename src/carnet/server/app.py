@@ -16,6 +16,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import Mount, Route
 
 from carnet.core.carnet import Carnet
+from carnet.core.sharing.tokens import Grant
 from carnet.domain.errors import BadInput
 from carnet.domain.scope import ALL
 from carnet.mcp.tool import Toolset
@@ -25,7 +26,6 @@ from carnet.server.mcp import mcp_manager
 from carnet.server.metrics import Metrics
 from carnet.server.served_store import discreetly
 from carnet.server.service import Caller, Service
-from carnet.server.tokens import Grant
 from carnet.stores.remote.wire import LOOPBACK
 from carnet.web.app import review_app, token_of
 

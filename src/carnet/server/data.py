@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from carnet.core.sharing.tokens import RESERVED_STORE
 from carnet.domain.errors import BadInput
 from carnet.server.receipts import OWN_PREFIX
 from carnet.server.served_store import FEED, FINISHED
-from carnet.server.tokens import RESERVED_STORE
 from carnet.stores.backend import Backend, FolderBackend
 from carnet.stores.postgres.backend import PostgresBackend
 from carnet.stores.protocol import Batch, Shelf, Store

@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from carnet.core.sharing.tokens import Grant, Tokens
 from carnet.domain.codec import to_plain
 from carnet.domain.errors import BadInput, CarnetError, Refused, StoreError
 from carnet.domain.scope import HOST, PROJECT, parse_scope
@@ -21,7 +22,6 @@ from carnet.server.metrics import Metrics
 from carnet.server.served_store import discreet, discreetly
 from carnet.server.service import Caller
 from carnet.server.throttle import Throttle
-from carnet.server.tokens import Grant, Tokens
 from carnet.stores.remote import wire
 from carnet.stores.remote.wire import Failure, Forbidden, Unauthorized
 from carnet.web.app import token_of

@@ -1,29 +1,21 @@
 """What a token's mirror is sent: a store's changes, less what that token may not read."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
+from carnet.core.sharing.disclosure import Disclosure
 from carnet.domain.actor import Actor
-from carnet.domain.codec import dumps, loads
-from carnet.domain.errors import Malformed
-from carnet.domain.memory import Memory
-from carnet.domain.proposal import Proposal
 from carnet.server.served_store import Commit, Feed, ServedStore, is_own
-from carnet.stores.protocol import Log, Shelf
-from carnet.stores.remote.wire import AGENT_SHELVES, SHARED_LOGS, WITHHELD, Document, Logged, News
+from carnet.stores.protocol import Shelf
+from carnet.stores.remote.wire import WITHHELD, Document, Logged, News
 
 _PARCEL_BYTES = 4_000_000
-_UNREADABLE = "(Only a reviewer's token can read what waits.)"
-_FEEDBACK_FACTS = ("at", "id", "signal", "by")
 
 
 class Reader:
     """One store, for one caller."""
 
     def __init__(self, store: ServedStore, scope: str, actor: Actor) -> None:
-        self._store, self._scope, self._actor = store, scope, actor
-        self._shelves = tuple(Shelf) if actor.is_person else AGENT_SHELVES
-        self._logs = SHARED_LOGS if actor.is_person else (Log.FEEDBACK,)
+        self._store, self._scope, self._allowed = store, scope, Disclosure(actor)
 
     def news(self, mark: str) -> News | None:
         """None if the mark still holds."""
@@ -35,13 +27,13 @@ class Reader:
         with self._store.lock():  # So that the logs hold exactly the commits of the feed.
             feed = self._store.settled_feed()
             commits = feed.since(mark)
-            logs = self._logs if commits is None else ()
+            logs = self._allowed.logs if commits is None else ()
             entries = [Logged(log, entry) for log in logs for entry in self._store.log(log)]
         if commits is not None:
             return self._changes(feed, commits)
         documents = tuple(
             Document(shelf, key, self._stamp(feed.origin, shelf, stamp))
-            for shelf in self._shelves
+            for shelf in self._allowed.shelves
             for key, stamp in self._store.stamps(shelf).items()
         )
         return News(self._scope, feed.mark, feed.epoch, True, documents, self._shown(entries))
@@ -54,13 +46,14 @@ class Reader:
         if not commits:
             return None
         changed = dict.fromkeys(each for commit in commits for each in commit.documents)
-        visible = (each for each in changed if each.shelf in self._shelves)
+        visible = (each for each in changed if each.shelf in self._allowed.shelves)
         documents = tuple(self._documents(feed.origin, visible, list_the_rest=True))
         entries = self._shown(each for commit in commits for each in commit.entries)
         return News(self._scope, feed.mark, feed.epoch, False, documents, entries)
 
     def _shown(self, entries: Iterable[Logged]) -> tuple[Logged, ...]:
-        return tuple(self._entry(each) for each in entries if each.log in self._logs)
+        visible = (each for each in entries if each.log in self._allowed.logs)
+        return tuple(Logged(each.log, self._allowed.entry(each.entry)) for each in visible)
 
     def _documents(
         self, origin: str, wanted: Iterable[Document], *, list_the_rest: bool
@@ -69,7 +62,7 @@ class Reader:
         for each in wanted:
             if room < 0 and not list_the_rest:
                 return
-            shelf = Shelf(each.shelf) if each.shelf in self._shelves else None
+            shelf = Shelf(each.shelf) if each.shelf in self._allowed.shelves else None
             # The stamp is read first, so that a write in between is fetched again.
             stamp = shelf and not is_own(shelf, each.key) and self._store.stamp(shelf, each.key)
             data = self._read(shelf, each.key) if shelf and stamp and room >= 0 else None
@@ -80,25 +73,7 @@ class Reader:
                 yield Document(each.shelf, each.key)
 
     def _stamp(self, origin: str, shelf: Shelf, stamp: str) -> str:
-        return f"{origin}.{stamp}{WITHHELD if self._withholds(shelf) else ''}"
-
-    def _withholds(self, shelf: Shelf) -> bool:
-        return shelf is Shelf.PROPOSALS and not self._actor.is_person
+        return f"{origin}.{stamp}{WITHHELD if self._allowed.withholds_text(shelf) else ''}"
 
     def _read(self, shelf: Shelf, key: str) -> bytes | None:
-        data: bytes | None = self._store.read(shelf, key)
-        if data is None or not self._withholds(shelf):
-            return data
-        try:
-            proposal = loads(Proposal, data)
-        except Malformed:
-            return b""
-        # A new note's id is made of its first words, so only the token that wrote it is told.
-        own = proposal.author.rpartition("@")[2] == self._actor.name.rpartition("@")[2]
-        named = proposal.memory.id if own or proposal.action != "save" else proposal.id
-        return dumps(replace(proposal, memory=Memory(named, _UNREADABLE), reason=None, history=()))
-
-    def _entry(self, logged: Logged) -> Logged:
-        if self._actor.is_person:
-            return logged
-        return Logged(logged.log, {k: v for k, v in logged.entry.items() if k in _FEEDBACK_FACTS})
+        return self._allowed.document(shelf, self._store.read(shelf, key))

@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 from carnet.core.catalog import Catalog
 from carnet.core.library import Library
+from carnet.core.sharing.tokens import Grant, Tokens
 from carnet.core.surroundings import Surroundings
 from carnet.core.workspace import Workspace
 from carnet.domain.errors import BadInput, CarnetError
@@ -17,7 +18,6 @@ from carnet.domain.scope import ALL, GLOBAL, HOST, PROJECT, parse_scope
 from carnet.guard.secrets import find_secrets
 from carnet.search.index import IndexDamaged
 from carnet.server.served_store import ServedStore, discreetly
-from carnet.server.tokens import Grant, Tokens
 from carnet.stores.backend import Backend
 from carnet.stores.protocol import Store
 from carnet.stores.remote.wire import PROJECT_HEADER, Forbidden

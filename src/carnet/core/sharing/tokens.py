@@ -6,7 +6,8 @@ Each request looks its token up there, so revoking one takes effect at once on e
 import hashlib
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
@@ -48,6 +49,13 @@ class Grant:
         if self.role == "reviewer" and not client.startswith("agent:"):
             return Actor.person(f"{agent.removeprefix('agent:')}@{self.name}")
         return Actor(False, f"{agent}@{self.name}")
+
+
+@contextmanager
+def managing_tokens(actor: Actor, open_backend: Callable[[], Backend]) -> Iterator["Tokens"]:
+    actor.require_person("manage tokens")
+    with closing(open_backend()) as backend:
+        yield Tokens(backend)
 
 
 class Tokens:
