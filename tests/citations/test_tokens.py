@@ -73,7 +73,6 @@ SAME = [
     ("md", "A\n===\na|b\n-|:-\nc_d|", "# A\n\n| a | b |\n| --- | :-- |\n| c\\_d | |"),
     ("md", "~~~js\nf(a => 0XF, 'b')\n~~~", '```js\nf(\n  (a) => 0xf,\n  "b",\n);\n```'),
     ("json", '{"a":[1,2]}', '{\n  "a": [1, 2]\n}'),
-    ("md", "```ts\nf(2.50, .5, 1.0, 3.)\n```", "```ts\nf(2.5, 0.5, 1.0, 3)\n```"),
     ("md", "[a](x_(y))\n\n[b]: <z>", "[a](<x_(y)>)\n\n[b]: z"),
     ("md", "* one *two*\n  three", "- one _two_ three"),
     ("c", "int f(){return 1;} /* why */", "int f()\n{\n  return 1;\n}"),
@@ -135,8 +134,6 @@ DIFFERENT = [
     ("md", "Run at `0 * * * *`.", "Run at `* 0 * * *`."),
     ("md", "```\npython: 3.10\n```", "```\npython: 3.1\n```"),
     ("md", "```\n<!-- a -->\n1. b\n```", "```\n<!-- a -->\n2. b\n```"),
-    ("md", "```js\nuse('3.10')\n```", "```js\nuse('3.1')\n```"),
-    ("md", "```js\nf() // since 3.10\n```", "```js\nf() // since 3.1\n```"),
     ("md", "Wait 30 s.", "Wait 300 s."),
 ]
 SYMBOLS = {

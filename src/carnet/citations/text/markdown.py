@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from carnet.citations.stream import Stream, spell_number
+from carnet.citations.stream import Stream
 from carnet.citations.text.patterns import STYLE_SHEETS, scan
 
 _OPENING = re.compile(r"(?:[\s>]|[-+*](?!\S))*+(?:(\d{1,9})[.)](?!\S)(?:\s|[-+*](?!\S))*+)?")
@@ -18,11 +18,6 @@ _IN_PROSE = re.compile(r"""[^\W_]++(?:_++[^\W_]++)*+|[^\s_*\\;'"]""")
 _IN_SPAN = re.compile(r"""\w+|[^\s\\'"]""")
 # Formatters rewrite examples too: quotes, commas, semicolons, parentheses and `<br />`.
 _IN_EXAMPLE = re.compile(r"""\{["'] ["']\}|/(?=>)|(0[xX]\w+|\d+E\d+\b)|(\w+|[^\s\\;'"(),])""")
-# Only in a script is `1.50` sure to be a number, and only outside its strings and comments.
-_SCRIPTS = ("js", "javascript", "jsx", "mjs", "cjs", "ts", "typescript", "tsx")
-_DECIMAL = re.compile(
-    r"""//.*|(["'`])(?:\\.|(?!\1).)*+\1?|(?<![\w.])(\d++\.\d*+|\.\d++)(?![\w.])"""
-)
 _BRACKETED_ADDRESS = re.compile(r"(\]\(|\]:\s*+)<([^<>]*+)>")
 
 
@@ -37,8 +32,7 @@ def scan_markdown(text: str) -> Stream:
         elif language in ("md", "markdown"):
             tokens, _ = _prose(_OPENING.sub("", line, count=1).strip("-=*_|: "), "")
         else:
-            code = _DECIMAL.sub(_respelled, line) if language in _SCRIPTS else line
-            found = _IN_EXAMPLE.findall(code.lstrip().removeprefix("| "))
+            found = _IN_EXAMPLE.findall(line.lstrip().removeprefix("| "))
             tokens = [token or digits.lower() for digits, token in found if token or digits]
         for token in tokens:
             stream.add(token, number, number)
@@ -85,10 +79,6 @@ def _lines(text: str) -> Iterator[tuple[int, str, str | None]]:
         bare = bare if bare.strip("-=*_|: \t") else ""  # A rule, or the line under a heading.
         previous = "" if bare.startswith("#") else bare
         yield number, bare, None
-
-
-def _respelled(found: re.Match[str]) -> str:
-    return spell_number(found[2]).removesuffix(".") if found[2] else found[0]
 
 
 def _prose(line: str, ticks: str) -> tuple[list[str], str]:
