@@ -149,6 +149,14 @@ def test_an_endless_text_costs_only_itself(tmp_path, name, form):
     assert "over 1,000,000 characters" in skipped(records)[f"{name}:1"]
 
 
+@pytest.mark.parametrize("size", [2000, MAX_RECORD + 1])
+def test_an_embedded_images_data_makes_no_note_and_hides_no_comment(tmp_path, size):
+    image = f"![The plan](data:image/png;base64,{'A' * size})"
+    records = read(write(tmp_path / "a.md", f"See {image} first.\n\n<!-- {image}\nOld rule.\n-->"))
+    assert texts(records) == ["See ![The plan](data:…) first."]
+    assert "embedded image" in skipped(records)["a.md:1"]
+
+
 def test_a_zip_is_held_to_the_limit_of_a_line(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("conversations.json", b"x" * (MAX_LINE_BYTES + 1))

@@ -1,4 +1,4 @@
-"""What a Markdown file holds that is not for notes: comments, generated blocks, endless lines."""
+"""What a Markdown file holds that is not for notes: comments, generated blocks, embedded data."""
 
 import re
 from bisect import bisect_right
@@ -11,6 +11,8 @@ from carnet.importers.parts import MAX_RECORD
 CODE_SPAN = re.compile(r"``[^\n]{1,500}?``|`[^`\n]{1,500}`")
 _OPENING = re.compile(rf"{CODE_SPAN.pattern}|<!--")
 _GENERATED = re.compile(r"<!-- ?(stashpad|carnet):(start|end)\b[^>\n]{0,200}>", re.IGNORECASE)
+_LEAST_EMBEDDED = 1000
+_EMBEDDED = re.compile(rf"data:[\w/+.-]{{1,100}};base64,[A-Za-z0-9+/=]{{{_LEAST_EMBEDDED},}}")
 _GAP = "\0"
 
 
@@ -25,8 +27,9 @@ class Visible:
 
 def visible_lines(text: str) -> Visible:
     kept: list[str] = []
+    removed: list[tuple[int, str]] = []
     done = 0
-    text, removed = _without_endless_lines(text.replace(_GAP, "\ufffd"))
+    text = text.replace(_GAP, "\ufffd")
     for line, start, end, what in _hidden_spans(text) if "<!--" in text else ():
         kept += text[done:start], _GAP + f"\n{_GAP}" * text.count("\n", start, end)
         removed.append((line, what))
@@ -37,17 +40,14 @@ def visible_lines(text: str) -> Visible:
         for number, line in enumerate(("".join(kept) + text[done:]).split("\n"), 1)
         if _GAP not in line or line.replace(_GAP, "").strip()
     }
+    for number in [number for number, line in lines.items() if len(line) > _LEAST_EMBEDDED]:
+        lines[number], embedded = _EMBEDDED.subn("data:…", lines[number])
+        if len(lines[number]) > MAX_RECORD:  # It would become thousands of notes.
+            del lines[number]
+            removed.append((number, f"A line of over {MAX_RECORD:,} characters. Split it."))
+        elif embedded:
+            removed.append((number, "The data of an embedded image or file."))
     return Visible(list(lines.values()), list(lines), removed)
-
-
-def _without_endless_lines(text: str) -> tuple[str, list[tuple[int, str]]]:
-    """Such a line, often an embedded image, would become thousands of notes."""
-    lines, removed = text.split("\n"), []
-    for index, line in enumerate(lines):
-        if len(line) > MAX_RECORD:
-            lines[index] = _GAP
-            removed.append((index + 1, f"A line of over {MAX_RECORD:,} characters. Split it."))
-    return "\n".join(lines), removed
 
 
 def _hidden_spans(text: str) -> list[tuple[int, int, int, str]]:
