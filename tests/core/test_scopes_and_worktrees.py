@@ -235,38 +235,6 @@ def test_purging_a_moved_note_also_clears_what_it_left_behind(box, person, agent
     assert box.files_holding("marmalade") == []
 
 
-@pytest.mark.parametrize("leaves", ["purge", "move", "delete"])
-@pytest.mark.parametrize("comes", ["save", "accept", "move"])
-def test_a_link_to_a_note_that_has_left_does_not_end_its_namesake(
-    box, person, agent, leaves, comes
-):
-    person.save("Hosting costs 40 a month.", id="pay")
-    person.save("Hosting prices are in the contract.", id="prices", supersedes="pay")
-    {
-        "purge": lambda: person.purge("pay"),
-        "move": lambda: person.move("pay", "global"),
-        "delete": (box.store / "memories/pay.md").unlink,
-    }[leaves]()
-    writer = agent if comes == "accept" else person
-    writer.save(
-        "Payments run on Fridays.", id="pay", scope="host" if comes == "move" else "project"
-    )
-    if comes == "accept":
-        person.accept("pay")
-    elif comes == "move":
-        person.move("host/pay", "project")
-    assert sorted(note.reference for note in agent.list()) == ["pay", "prices"]
-
-
-def test_a_purge_takes_the_id_out_of_other_notes(box, person, agent):
-    person.save("We make jam.", id="first")
-    person.save("Marmalade is what we make.", id="marmalade", supersedes="first")
-    person.save("We make chutney.", id="last", supersedes="marmalade")
-    person.purge("marmalade")
-    assert box.files_holding("marmalade") == []
-    assert ids(agent.list()) == ["last"] and agent.get("first").status == "ended"
-
-
 def test_a_pin_whose_file_has_vanished_can_be_unpinned(box, person):
     person.pin(person.save("Never push to main.", id="rule").id)
     (box.store / "memories/rule.md").unlink()

@@ -121,6 +121,22 @@ def test_a_purge_on_either_side_wins_and_a_new_note_may_take_the_id(pair, purger
     assert [each["action"] for each in desk.store.log(Log.AUDIT)].count("purge") == 1
 
 
+@pytest.mark.parametrize("successor", ["shared", "changed there", "only there"])
+def test_a_merge_brings_back_no_link_to_a_purged_note(pair, successor):
+    desk, laptop = pair
+    laptop.person.save("The service listens on port 82.", id="moved", supersedes="port")
+    if successor != "only there":
+        desk.merge(laptop)
+    if successor == "changed there":
+        laptop.person.update("moved", "The service listens on port 83.")
+    desk.person.purge("port")
+    desk.person.save("Port wine is for launch days.", id="port")
+    for here, there in ((desk, laptop), (desk, laptop), (laptop, desk)):
+        assert here.merge(there).conflicts == ()
+    assert desk.texts() == laptop.texts() and desk.diff(laptop) == {}
+    assert desk.texts().keys() == {"port", "moved", "releases"}
+
+
 def test_decisions_and_claims_made_on_one_side_are_not_undone(pair):
     desk, laptop = pair
     desk.agent.save("The cache is cleared every night.", id="cache")

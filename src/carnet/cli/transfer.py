@@ -162,6 +162,9 @@ def report_text(report: "ImportReport") -> str:
     ]
     lines = some([f"{each.id} ({each.status})" for each in report.results if report.dry_run], 50)
     lines.append(f"{would} {', '.join(filter(None, counts)) or 'nothing new'}.")
+    arrived = {each.id for each in report.results}
+    if ended := [name for each in report.results for name in each.ended if name not in arrived]:
+        lines += ["They supersede, and so end:", *some(ended, 10)]
     known = [each for each in report.skipped if each.reason.startswith(ALREADY_THERE)]
     others = [each for each in report.skipped if not each.reason.startswith(ALREADY_THERE)]
     if known:

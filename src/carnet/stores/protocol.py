@@ -49,6 +49,7 @@ class Approval(NamedTuple):
     note: str  # The same for every version of one note.
     digest: str  # Empty to approve nothing.
     only: bool = False  # Withdraw the approvals of the note's other versions.
+    spared: tuple[str, ...] = ()  # But not these, on which the user's other folders rely.
 
 
 @dataclass

@@ -9,23 +9,20 @@ from typing import TYPE_CHECKING
 from carnet.core.opening import PathLike
 from carnet.core.reading.filters import Words, words_of
 from carnet.core.reading.synonyms import ChangeSynonyms
-from carnet.core.reading.versions import earlier_versions
 from carnet.core.results import Outcome, Progress
-from carnet.core.review.deciding import Reject
 from carnet.core.transfer.outdated import ProposeOutdated, outdated_notes
-from carnet.core.transfer.plan import UNDONE, file_of, plan_import
+from carnet.core.transfer.plan import file_of, plan_import
 from carnet.core.transfer.records import ImportHandoffs, ImportNotes
 from carnet.core.transfer.report import ImportReport, summed
+from carnet.core.transfer.undoing import undo_import
 from carnet.core.upkeep.snapshots import snapshot_before
-from carnet.core.workspace import Book, Operations, Workspace
+from carnet.core.workspace import Operations, Workspace
 from carnet.core.writing.change import CHUNK, Change, write
 from carnet.core.writing.edit import Edit
-from carnet.core.writing.saving import Forget
-from carnet.domain.errors import BadInput, CarnetError, NotFound, StoreError
+from carnet.domain.errors import BadInput, CarnetError, StoreError
 from carnet.domain.ids import random_token
 from carnet.domain.record import HandoffRecord, NoteRecord, Record, Skipped, SynonymRecord
 from carnet.domain.scope import PROJECT
-from carnet.stores.protocol import Log, LogEntry
 
 if TYPE_CHECKING:
     from carnet.importers.discovery import Found
@@ -100,28 +97,7 @@ class Importing(Operations):
 
     def undo_import(self, batch: str) -> list[Outcome]:
         """Take an import back: drop its proposals, and end the notes that it made current."""
-        workspace = replace(self._workspace, scope="all")
-        workspace.actor.require_person("undo an import")
-        outcomes: list[Outcome] = []
-        for book in workspace.books():
-            waiting = tuple(
-                each.id for each in book.catalog.queue.proposals() if each.batch == batch
-            )
-            if waiting:
-                outcomes += write(workspace, Reject(waiting, remember=False), book.scope)
-            logged = [entry for entry in book.store.log(Log.AUDIT) if entry.get("batch") == batch]
-            taken = (each for each in logged if each.get("action") in ("import", "accept"))
-            ids = {str(each.get("id")) for each in taken if _was_added(workspace, book, each)}
-            now = workspace.now().timestamp()
-            entries = filter(None, map(book.catalog.entries.get, sorted(ids)))
-            if live := tuple(e.id for e in entries if book.catalog.status(e, now) != "ended"):
-                write(workspace, Forget(live, UNDONE), book.scope)
-                outcomes += [Outcome(memory_id, "ended", book.scope) for memory_id in live]
-        if not outcomes:
-            raise NotFound(
-                f"Nothing is left of an import named {batch}. `carnet audit` names each."
-            )
-        return outcomes
+        return undo_import(self._workspace, batch)
 
 
 def importable(workspace: Workspace) -> list["Found"]:
@@ -151,14 +127,6 @@ def _project_pages(workspace: Workspace, paths: list[Path], notes: list[NoteReco
         return set()
     files = {file_of(each.memory) for each in notes if each.memory.source_ref == each.where}
     return {name for name in files if name.lower().endswith((".md", ".mdc"))}
-
-
-def _was_added(workspace: Workspace, book: Book, logged: LogEntry) -> bool:
-    """Whether an import made a note current, rather than bringing a current one up to date."""
-    if logged.get("proposes") != "update":
-        return logged.get("proposes") == "save"
-    earlier = earlier_versions(workspace, book, str(logged.get("id")))
-    return bool(earlier) and earlier[-1].memory.end_reason == UNDONE
 
 
 def _run(

@@ -39,7 +39,7 @@ def plan_import(
     accept: bool,
     source_ref: str | None,
 ) -> Plan:
-    plan, names = Plan(), _Names(workspace, book)
+    plan, names = Plan(), _Names(workspace, book, records)
     renamed: dict[str, str] = {}
     rejected = book.store.stamps(Shelf.REJECTED)
     leaves, known = remote_of(workspace) is not None, workspace.surroundings.known_secrets
@@ -69,9 +69,16 @@ def plan_import(
                 plan.revised.add(memory_id)
     for place, record in enumerate(plan.records):
         if older := record.memory.supersedes:
-            linked = replace(record.memory, supersedes=renamed.get(older) or portable_id(older))
-            plan.records[place] = replace(record, memory=linked)
+            link = renamed.get(older) or _link_in(book, record.memory, portable_id(older))
+            plan.records[place] = replace(record, memory=replace(record.memory, supersedes=link))
     return plan
+
+
+def _link_in(book: Book, successor: Memory, older: str) -> str | None:
+    """A note that was made here after the successor is only a namesake of the one that it ended."""
+    entry = book.catalog.entries.get(older)
+    made = entry.memory.created_at if entry and entry.source_type != "import" else None
+    return None if made and successor.created_at and made > successor.created_at else older
 
 
 def refusal_of(record: NoteRecord, known_secrets: Collection[str]) -> Refused | None:
@@ -88,8 +95,9 @@ def refusal_of(record: NoteRecord, known_secrets: Collection[str]) -> Refused | 
 class _Names:
     """The ids in a store and its queue, and those that this import has given out."""
 
-    def __init__(self, workspace: Workspace, book: Book) -> None:
+    def __init__(self, workspace: Workspace, book: Book, records: list[NoteRecord]) -> None:
         self._workspace, self._book = workspace, book
+        self._arriving = {portable_id(each.memory.id) for each in records if each.memory.id}
         queued = [each for each in book.catalog.queue.waiting() if each.proposal.action != "forget"]
         self._waiting = {(proposal.memory.id, key) for proposal, key in queued}
         self._by_text: dict[str, list[Memory]] = {}
@@ -118,7 +126,7 @@ class _Names:
             (name, state) for name in (own, other) if (state := self._state(name, memory, key))
         )
         entry = self._book.catalog.entries.get(own)
-        free = own not in self._taken or (
+        free = (own not in self._taken and not self._would_be_ended(own, memory)) or (
             own not in self._given and entry and _revises(memory, entry)
         )
         memory_id, state = next(found, (own if free else other, "new"))
@@ -126,6 +134,13 @@ class _Names:
         self._given[memory_id] = key
         self._by_text.setdefault(key, []).append(replace(memory, id=memory_id))
         return memory_id, state
+
+    def _would_be_ended(self, memory_id: str, memory: Memory) -> bool:
+        """Whether a note here supersedes an earlier note of this id, since moved or deleted."""
+        return not memory.end_reason and any(
+            each.source_type != "import" and each.id not in self._arriving
+            for each in self._book.catalog.successors(memory_id)
+        )
 
     def _twin(self, memory: Memory, key: str) -> str | None:
         """For a record without an id: a note of the same text, for the same files and groups."""

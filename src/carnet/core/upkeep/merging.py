@@ -90,6 +90,7 @@ class Merge(Change[Outcome]):
             link = None if other.supersedes == kept.id else other.supersedes
             leaving = replace(other.memory, pinned=False, supersedes=link)
             edit.end(leaving, f"merged into {kept.id}", withdraw=True)
+            edit.replan_predecessor(other.memory, None)
             edit.audit("merge", other.id, successor=kept.id)
         status = edit.catalog.status(kept, edit.now.timestamp())
         return Outcome(kept.id, status, edit.book.scope, ended=self.others)

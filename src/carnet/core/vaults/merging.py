@@ -21,11 +21,12 @@ from carnet.core.workspace import Book, Workspace
 from carnet.core.writing.change import Change, write, write_here
 from carnet.core.writing.edit import Edit, history_key
 from carnet.core.writing.policy import draft_proposal
-from carnet.core.writing.purging import Purge, purged_alias
+from carnet.core.writing.purging import Purge, purged_alias, unlinked
 from carnet.domain.codec import loads
 from carnet.domain.errors import BadInput, CarnetError, Malformed
 from carnet.domain.ids import new_id
 from carnet.domain.memory import EARLIEST, Memory
+from carnet.domain.notefile import digest_of, render_note, with_revision
 from carnet.domain.proposal import Rejection
 from carnet.domain.scope import split_reference
 from carnet.domain.text import decode
@@ -153,13 +154,13 @@ class _Merge(Change[Merged]):
         for difference in _differences(ours, theirs):
             found[difference.state].append(difference.id)
         for memory_id in (*found["only-there"], *found["newer-there"]):
-            self._take_note(edit, theirs.entries[memory_id])
+            self._take_note(edit, theirs.entries[memory_id], gone)
         for key in theirs.store.stamps(Shelf.HISTORY):
             if key.partition("/")[0] not in gone and not edit.store.stamp(Shelf.HISTORY, key):
                 self._take_version(edit, key)
         self._take_queue(edit, ours, gone)
         for memory_id in found["conflict"]:
-            self._queue_conflict(edit, ours.entries[memory_id], theirs.entries[memory_id])
+            self._queue_conflict(edit, ours.entries[memory_id], theirs.entries[memory_id], gone)
         self._take_handoffs(edit, ours)
         self._take_synonyms(edit)
         for log in (Log.AUDIT, Log.FEEDBACK):
@@ -177,15 +178,20 @@ class _Merge(Change[Merged]):
             waiting=sum(queue.values()),
         )
 
-    def _take_note(self, edit: Edit, entry: Entry) -> None:
-        """The file comes byte for byte, with the standing that it has there."""
+    def _take_note(self, edit: Edit, entry: Entry, gone: set[str]) -> None:
+        """The file comes as it is, less links to purged notes, with the standing it has there."""
+        data, digest = self.theirs.store.read(Shelf.MEMORIES, entry.id), entry.digest
+        if (memory := unlinked(entry.memory, gone)) != entry.memory:
+            like = decode(data or b"")
+            content = render_note(with_revision(memory, memory.revision or 1, like=like), like=like)
+            data, digest = content.encode(), digest_of(entry.id, content)
         if old := edit.catalog.entries.get(entry.id):
             _file_version(edit, old, edit.store.read(Shelf.MEMORIES, old.id))
-        edit.write(Shelf.MEMORIES, entry.id, self.theirs.store.read(Shelf.MEMORIES, entry.id))
+        edit.write(Shelf.MEMORIES, entry.id, data)
         # Forgetting a note there has withdrawn the approvals of its earlier versions.
         forgotten = old and entry.memory.end_reason and not self._is_verified(old)
         if self._is_verified(entry):
-            edit.approve(entry.memory, entry.digest, only=bool(forgotten))
+            edit.approve(entry.memory, digest, only=bool(forgotten))
         self._take_source(edit, entry.memory)
 
     def _take_version(self, edit: Edit, key: str) -> None:
@@ -197,8 +203,8 @@ class _Merge(Change[Merged]):
             if self._is_verified(version):
                 edit.approve(version.memory, version.digest)
 
-    def _queue_conflict(self, edit: Edit, ours: Entry, theirs: Entry) -> None:
-        memory = theirs.memory
+    def _queue_conflict(self, edit: Edit, ours: Entry, theirs: Entry, gone: set[str]) -> None:
+        memory = unlinked(theirs.memory, gone)
         _file_version(edit, theirs, self.theirs.store.read(Shelf.MEMORIES, theirs.id))
         if self._is_verified(theirs):
             edit.approve(memory, theirs.digest)
@@ -295,8 +301,9 @@ def _other_book(workspace: Workspace, path: Path, ask: Callable[[], str] | None)
 
 
 def _differences(ours: _Side, theirs: _Side) -> Iterator[Difference]:
-    special: dict[str, State] = dict.fromkeys(ours.has_purged(theirs), "purged-here")
-    special |= dict.fromkeys(theirs.has_purged(ours), "purged-there")
+    gone_here, gone_there = ours.has_purged(theirs), theirs.has_purged(ours)
+    special: dict[str, State] = dict.fromkeys(gone_here, "purged-here")
+    special |= dict.fromkeys(gone_there, "purged-there")
     problems = {*ours.book.catalog.problems, *theirs.book.catalog.problems}
     for memory_id in sorted({*ours.entries, *theirs.entries, *problems}):
         here, there = ours.entries.get(memory_id), theirs.entries.get(memory_id)
@@ -304,12 +311,22 @@ def _differences(ours: _Side, theirs: _Side) -> Iterator[Difference]:
             Shelf.MEMORIES, memory_id
         ):
             continue
+        if _only_unlinked(here, there, gone_here | gone_there) and memory_id not in special:
+            continue
         state = special.get(memory_id) or (
             "withheld" if memory_id in problems else _state(ours, theirs, memory_id)
         )
         if state:
             texts = (each.memory.text if each else None for each in (here, there))
             yield Difference(memory_id, state, *texts)
+
+
+def _only_unlinked(here: Entry | None, there: Entry | None, gone: set[str]) -> bool:
+    """Whether two versions differ only by what a purge on one side took out of their headers."""
+    if not (gone and here and there):
+        return False
+    first, second = (replace(unlinked(each.memory, gone), rev=None) for each in (here, there))
+    return first == second
 
 
 def _state(ours: _Side, theirs: _Side, memory_id: str) -> State | None:

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from carnet.core.entry import Entry
 from carnet.core.workspace import Book, Workspace
+from carnet.core.writing.twins import Twins
 from carnet.domain.codec import dumps
 from carnet.domain.errors import Malformed, NotCurrent
 from carnet.domain.memory import Memory
@@ -28,6 +29,7 @@ class Edit:
         self.written: dict[str, Memory] = {}
         self._ticks = itertools.count()
         self._vouched: set[str] = set()
+        self._twins = Twins(workspace, self.store)
 
     def next_moment(self) -> datetime:
         """Now, and a little later at each call, so that imported notes keep their order."""
@@ -60,20 +62,23 @@ class Edit:
         on_disk = self.store.stamp(Shelf.MEMORIES, memory_id) is not None
         return on_disk or memory_id in self.written or self.catalog.has_twin(memory_id)
 
-    def put(self, memory: Memory, *, vouch: bool = True, keep_old: bool = False) -> Memory:
+    def put(
+        self, memory: Memory, *, vouch: bool = True, keep_old: bool = False, counter: int = 0
+    ) -> Memory:
         """Write a new version of a note.
 
         Args:
             vouch: False for a change that says nothing of the text, such as a pin. Then an
                 unverified file stays unverified.
             keep_old: File the version that this replaces in the history.
+            counter: That of its `rev`, in place of the next one.
         """
         old = self.catalog.entries.get(memory.id)
         data = self.store.read(Shelf.MEMORIES, memory.id) if old else None
         before = decode(data) if data else ""
         if old and keep_old:
             self.write(Shelf.HISTORY, history_key(old.memory, before), before.encode())
-        counter = old.memory.revision + 1 if old else memory.revision or 1
+        counter = counter or (old.memory.revision + 1 if old else memory.revision or 1)
         memory = with_revision(memory, counter, like=before)
         content = render_note(memory, like=before)
         if parse_note(memory.id, content).text != memory.text:
@@ -124,6 +129,16 @@ class Edit:
                 earlier.memory, f"superseded by {successor}", at=min(leaving.period[0], self.now)
             )
 
+    def replan_predecessor(self, successor: Memory, start: datetime | None) -> None:
+        """A planned successor is put off to `start`, or cancelled. So is the end that it set."""
+        earlier, planned = self.latest(successor.supersedes or ""), successor.period[0]
+        if earlier and not earlier.end_reason and earlier.valid_to == planned > self.now:
+            reopened = replace(earlier, valid_to=None)
+            if start:
+                self.end(reopened, f"superseded by {successor.id}", at=start)
+            else:
+                self.put(reopened, vouch=False)
+
     def free_id(self, arriving: Memory) -> None:
         """Links to an earlier note of this id, since moved or deleted, must not end a new one."""
         successors = self.catalog.successors(arriving.id)
@@ -147,9 +162,9 @@ class Edit:
 
     def approve(self, memory: Memory, digest: str, *, only: bool = False) -> None:
         note = f"{memory.id} {memory.created_at or self.store.location}"
-        self.batch.approvals.append(
-            Approval(hashlib.sha256(note.encode()).hexdigest()[:16], digest, only)
-        )
+        key = hashlib.sha256(note.encode()).hexdigest()[:16]
+        spared = tuple(self._twins.approved_versions(memory)) if only else ()
+        self.batch.approvals.append(Approval(key, digest, only, spared))
 
     def propose(self, proposal: Proposal) -> None:
         self.write(Shelf.PROPOSALS, proposal.id, dumps(proposal))

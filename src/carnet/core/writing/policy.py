@@ -59,7 +59,9 @@ def enact(edit: Edit, proposal: Proposal, *, accepted_by: str | None) -> Outcome
     memory, scope = proposal.memory, edit.book.scope
     if proposal.action == "forget":
         for target in proposal.targets:
-            edit.end(edit.entry(target.id).memory, proposal.reason or "forgotten", withdraw=True)
+            leaving = edit.latest(target.id) or edit.entry(target.id).memory
+            edit.end(leaving, proposal.reason or "forgotten", withdraw=True)
+            edit.replan_predecessor(leaving, None)
             if target.id != memory.id:
                 edit.audit("forget", target.id)
         return Outcome(memory.id, "ended", scope, ended=tuple(each.id for each in proposal.targets))
@@ -73,11 +75,13 @@ def enact(edit: Edit, proposal: Proposal, *, accepted_by: str | None) -> Outcome
         memory = replace(memory, updated_at=edit.now)
     if accepted_by == BY_POLICY and proposal.action == "save":
         memory = replace(memory, pinned=False, commands=())  # These are a person's to set.
-    same_words = proposal.action == "update" and edit.entry(memory.id).memory.text == memory.text
-    if accepted_by or not same_words:
+    before = edit.entry(memory.id).memory if proposal.action == "update" else None
+    if accepted_by or not before or before.text != memory.text:
         memory = replace(memory, accepted_by=accepted_by)
     # The successor goes first: it ends the older note even if the second write never happens.
     edit.put(memory, keep_old=True)
+    if before and before.period[0] != memory.period[0]:
+        edit.replan_predecessor(before, memory.period[0])
     start, end = memory.lenient_period
     status = "ended" if edit.now >= end else "upcoming" if edit.now < start else "current"
     older = (
@@ -90,7 +94,9 @@ def enact(edit: Edit, proposal: Proposal, *, accepted_by: str | None) -> Outcome
         or edit.now >= older.lenient_period[1]
     ):
         return Outcome(memory.id, status, scope)
-    edit.end(older, f"superseded by {memory.id}", at=memory.period[0])
+    # An imported note starts a moment after now, which is no planned end.
+    began = memory.period[0] if status == "upcoming" else min(memory.period[0], edit.now)
+    edit.end(older, f"superseded by {memory.id}", at=began)
     edit.audit("supersede", older.id, successor=memory.id)
     if status == "upcoming":
         return Outcome(memory.id, status, scope, notice=f"{older.id} stays current until then.")

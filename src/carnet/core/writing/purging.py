@@ -1,6 +1,7 @@
 """Purging: the only thing that erases."""
 
 import hashlib
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,7 @@ from carnet.core.workspace import Book, Operations
 from carnet.core.writing.change import Change, take_inbox, write
 from carnet.core.writing.edit import Edit
 from carnet.domain.codec import dumps, loads
-from carnet.domain.errors import Malformed
+from carnet.domain.errors import BadInput, Malformed
 from carnet.domain.memory import Memory
 from carnet.domain.proposal import Proposal, Rejection
 from carnet.domain.scope import split_reference
@@ -30,12 +31,19 @@ class Purging(Operations):
         take_inbox(workspace)
         scope, name = split_reference(memory_id.strip())
         books = workspace.books(scope)
-        # A note of this name in a wider scope is another note; leftovers anywhere are this one's.
+        # Each scope that holds text under this name has a note of its own. A trace is this one's.
         filed = [book for book in books if book.store.stamp(Shelf.MEMORIES, name)]
-        traced = [book for book in books if book not in filed and _has_traces(book, name)]
-        if not filed and not traced:
+        holding = [book for book in books if book in filed or _has_remains(book, name)]
+        traced = [book for book in books if book not in holding and _has_traces(book, name)]
+        if not holding and not traced:
             raise workspace.not_found(name, books)
-        outcomes = [write(workspace, Purge(name), book.scope) for book in (*traced, *filed[:1])]
+        if filed and filed[0] is not holding[0]:
+            raise BadInput(
+                f"{name} names a memory in the {filed[0].scope} scope, and a proposal or a deleted "
+                f"note in the {holding[0].scope} scope. Say which to erase: "
+                f"{filed[0].scope}/{name} or {holding[0].scope}/{name}"
+            )
+        outcomes = [write(workspace, Purge(name), book.scope) for book in (*traced, *holding[:1])]
         return replace(outcomes[-1], notice=GIT_WARNING)
 
 
@@ -51,6 +59,7 @@ class Purge(Change[Outcome]):
         latest, alias = edit.latest(self.id), purged_alias(self.id)
         if latest:
             edit.keep_predecessor_ended(latest, alias)
+            edit.replan_predecessor(latest, None)
         versions = [
             *(entry.memory for entry in earlier_versions(edit.workspace, edit.book, self.id)),
             *(proposal.memory for proposal in queued.values() if proposal.memory.id == self.id),
@@ -66,7 +75,8 @@ class Purge(Change[Outcome]):
         # and before the links to it, which may be all that keeps it ended.
         edit.write(Shelf.MEMORIES, self.id, None)
         for other in filter(None, map(edit.latest, _linking(edit.book, self.id))):
-            edit.put(_unlinked(other, self.id), vouch=False)
+            # Under its old counter, so that every copy that repeats the purge ends up the same.
+            edit.put(unlinked(other, {self.id}), vouch=False, counter=other.revision)
         if latest:
             edit.approve(latest, "", only=True)
         for log in Log:
@@ -85,34 +95,35 @@ def purged_alias(memory_id: str) -> str:
     return "purged-" + hashlib.sha256(memory_id.encode(errors="replace")).hexdigest()[:12]
 
 
-def _has_traces(book: Book, memory_id: str) -> bool:
+def unlinked(other: Memory, purged: Collection[str]) -> Memory:
+    """A note whose header names none of the purged ones."""
+    if other.supersedes in purged:
+        other = replace(other, supersedes=None)
+    how, _, name = (other.end_reason or "").rpartition(" ")
+    if how in _ENDED_FOR_ANOTHER and name in purged:
+        other = replace(other, end_reason=f"{how} {purged_alias(name)}")
+    return other
+
+
+def _has_remains(book: Book, memory_id: str) -> bool:
+    """Whether a store without the note's file has its text, which a move would have taken."""
     history = memory_id and book.store.stamps(Shelf.HISTORY, under=memory_id)
+    proposed = (each.action == "save" for each in _queued(book, memory_id).values())
+    return bool(history or any(proposed) or in_snapshots(book.store, memory_id))
+
+
+def _has_traces(book: Book, memory_id: str) -> bool:
     logged = (
         entry.get("id") for entry in book.store.log(Log.AUDIT) if entry.get("action") == "move-out"
     )
-    return bool(
-        history
-        or _queued(book, memory_id)
-        or _linking(book, memory_id)
-        or in_snapshots(book.store, memory_id)
-        or memory_id in logged
-    )
+    return bool(_queued(book, memory_id) or _linking(book, memory_id) or memory_id in logged)
 
 
 def _linking(book: Book, memory_id: str) -> list[str]:
     """The other notes whose headers name this one."""
     spelled = dumps(memory_id).decode()[1:-1]
     others = (e.peek() for e in book.catalog.all() if e.id != memory_id and spelled in e.encoded)
-    return [other.id for other in others if _unlinked(other, memory_id) != other]
-
-
-def _unlinked(other: Memory, memory_id: str) -> Memory:
-    if other.supersedes == memory_id:
-        other = replace(other, supersedes=None)
-    for how in _ENDED_FOR_ANOTHER:
-        if other.end_reason == f"{how} {memory_id}":
-            return replace(other, end_reason=f"{how} {purged_alias(memory_id)}")
-    return other
+    return [other.id for other in others if unlinked(other, {memory_id}) != other]
 
 
 def _queued(book: Book, memory_id: str) -> dict[tuple[Shelf, str], Proposal]:

@@ -22,10 +22,14 @@ class Approvals:
         return digest in self._digests
 
     def grant(self, approvals: Iterable[Approval]) -> None:
-        self._append(f"+ {note} {digest}" for note, digest, _ in approvals if digest)
+        self._append(f"+ {each.note} {each.digest}" for each in approvals if each.digest)
 
     def withdraw_others(self, approvals: Iterable[Approval]) -> None:
-        self._append(f"= {note} {digest or '-'}" for note, digest, only in approvals if only)
+        lines = []
+        for note, digest, only, spared in approvals:
+            if only:
+                lines += [f"= {note} {digest or '-'}", *(f"+ {note} {each}" for each in spared)]
+        self._append(lines)
 
     def refresh(self) -> None:
         """Read what any process has added."""

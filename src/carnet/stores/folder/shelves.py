@@ -65,7 +65,9 @@ class Shelves:
                     yield path, None
                 continue
             destination = self._destination(shelf, key, here=batch.here)
-            yield destination, data
+            # An erased note leaves every worktree, so what this changes in others must reach them.
+            alike = self._alike(key) if batch.erase and shelf is Shelf.MEMORIES else []
+            yield from ((path, data) for path in dict.fromkeys([destination, *alike]))
             for path in self.existing(shelf, key) if batch.here else ():
                 if path != destination and path not in committed:
                     yield path, None
@@ -75,6 +77,12 @@ class Shelves:
         if every_worktree and shelf in _TRACKED:
             folders = [copy / _TRACKED[shelf] for copy in self._layout.every_copy()]
         return [path for path, _ in self._copies(shelf, key, folders)]
+
+    def _alike(self, key: str) -> list[Path]:
+        """A note's files, in any worktree, that read as it does here."""
+        data = self.read(Shelf.MEMORIES, key)
+        copies = self.existing(Shelf.MEMORIES, key, every_worktree=True)
+        return [path for path in copies if read_file(path, limit=MAX_FILE_BYTES + 1) == data]
 
     def _destination(self, shelf: Shelf, key: str, *, here: bool) -> Path:
         """The file to write: in the worktree if it has this note, else in the shared store."""

@@ -243,7 +243,7 @@ class VaultStore:
 
     def _approving(self, added: list[Approval]) -> dict[Place, bytes]:
         """Withdrawals are kept, since the user's own approvals may be older than the vault."""
-        words, sole = self.words(APPROVED), {note: digest for note, digest, only in added if only}
+        words, sole = self.words(APPROVED), {each.note: each.digest for each in added if each.only}
         pairs = [*zip(words[::2], words[1::2], strict=True), *(each[:2] for each in added)]
         lost = {digest for note, digest in pairs if sole.get(note, digest) != digest} - {""}
         lines = (f"{note} {digest}\n" for note, digest in pairs if digest and digest not in lost)
