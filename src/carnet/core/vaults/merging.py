@@ -180,11 +180,7 @@ class _Merge(Change[Merged]):
 
     def _take_note(self, edit: Edit, entry: Entry, gone: set[str]) -> None:
         """The file comes as it is, less links to purged notes, with the standing it has there."""
-        data, digest = self.theirs.store.read(Shelf.MEMORIES, entry.id), entry.digest
-        if (memory := unlinked(entry.memory, gone)) != entry.memory:
-            like = decode(data or b"")
-            content = render_note(with_revision(memory, memory.revision or 1, like=like), like=like)
-            data, digest = content.encode(), digest_of(entry.id, content)
+        data, digest = self._unlinked_file(entry, gone)
         if old := edit.catalog.entries.get(entry.id):
             _file_version(edit, old, edit.store.read(Shelf.MEMORIES, old.id))
         edit.write(Shelf.MEMORIES, entry.id, data)
@@ -193,6 +189,15 @@ class _Merge(Change[Merged]):
         if self._is_verified(entry):
             edit.approve(entry.memory, digest, only=bool(forgotten))
         self._take_source(edit, entry.memory)
+
+    def _unlinked_file(self, entry: Entry, gone: set[str]) -> tuple[bytes | None, str]:
+        """Their file and its digest, as they will be once their side has repeated the purges."""
+        data = self.theirs.store.read(Shelf.MEMORIES, entry.id)
+        if (memory := unlinked(entry.memory, gone)) == entry.memory:
+            return data, entry.digest
+        like = decode(data or b"")
+        content = render_note(with_revision(memory, memory.revision or 1, like=like), like=like)
+        return content.encode(), digest_of(entry.id, content)
 
     def _take_version(self, edit: Edit, key: str) -> None:
         data, known = self.theirs.store.read(Shelf.HISTORY, key), edit.workspace.surroundings
@@ -205,9 +210,10 @@ class _Merge(Change[Merged]):
 
     def _queue_conflict(self, edit: Edit, ours: Entry, theirs: Entry, gone: set[str]) -> None:
         memory = unlinked(theirs.memory, gone)
-        _file_version(edit, theirs, self.theirs.store.read(Shelf.MEMORIES, theirs.id))
+        data, digest = self._unlinked_file(theirs, gone)
+        _file_version(edit, theirs, data)
         if self._is_verified(theirs):
-            edit.approve(memory, theirs.digest)
+            edit.approve(memory, digest)
         self._take_source(edit, memory)
         ended_here = edit.catalog.status(ours, edit.now.timestamp()) == "ended"
         ended_there = self.theirs.book.catalog.status(theirs, edit.now.timestamp()) == "ended"
