@@ -1,6 +1,7 @@
 """Which store holds each scope that a caller can reach."""
 
 import json
+import os
 import platform
 import threading
 from collections.abc import Callable, Mapping
@@ -98,7 +99,8 @@ class LocalScopes:
             for kind in (PROJECT, HOST)
             for folder in self._home.data.glob(f"{kind}s/*")
         ]
-        opened = [name for name, folder in self._registry().items() if Path(folder).is_dir()]
+        # Unlike `Path.is_dir`, this does not raise for a folder that the user may not enter.
+        opened = [name for name, at in self._registry().items() if os.path.isdir(at)]  # noqa: PTH112
         others = {*at_home, *opened} - set(self._names.values())
         return [*self.nearby(), *sorted(others)]
 

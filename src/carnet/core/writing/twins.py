@@ -31,7 +31,8 @@ class Twins:
     def approved_versions(self, memory: Memory) -> Iterator[str]:
         """The digests that a note's copies rely on."""
         for other in self._others:
-            with suppress(CarnetError):  # No other store may keep a note from being forgotten.
+            # No other store may keep a note from being forgotten.
+            with suppress(CarnetError, OSError):
                 if other.stamp(Shelf.MEMORIES, memory.id) and self._came_apart(other, memory.id):
                     yield from self._versions_in(other, memory)
 
@@ -43,7 +44,7 @@ class Twins:
             return []
         others = []
         for scope in scopes.everywhere():
-            with suppress(CarnetError):
+            with suppress(CarnetError, OSError):
                 if not scopes.vault(scope):
                     others.append(scopes.open(scope))
         return [each for each in others if each.location != self._store.location]
