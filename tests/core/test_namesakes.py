@@ -1,6 +1,7 @@
 """Notes that share an id, in turn or in several stores, and the links between notes."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -11,9 +12,9 @@ from support.sandbox import AGENT, ids
 NEW = "Database backups run every night."
 
 
-def supersede(person, **details):
+def supersede(person):
     person.save("We keep data in MySQL.", id="db")
-    person.save("We keep data in Postgres.", id="db2", supersedes="db", **details)
+    person.save("We keep data in Postgres.", id="db2", supersedes="db")
 
 
 def imported(box, person, **record):
@@ -100,6 +101,23 @@ def test_ending_a_note_leaves_its_imported_copy_alone(box, person, verb, acts):
     assert (actor.count(), ids(agent.list()), len(agent.history("db"))) == (0, ["db"], 2)
 
 
+@pytest.mark.parametrize("closed", ["other", "other/.carnet"])
+def test_a_project_that_cannot_be_entered_stops_no_forget(box, person, monkeypatch, closed):
+    person.save(NEW, id="db")
+    box.git("init", "-q", box.root / "other")
+    box.open(cwd=box.root / "other").save("Another project.", id="db")
+    stat = os.stat
+
+    def refusing(path, **options):  # File modes would not stop root, or Windows.
+        if str(path).startswith(f"{box.root / closed}{os.sep}"):
+            raise PermissionError(13, "Permission denied", str(path))
+        return stat(path, **options)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "stat", refusing)
+        assert box.open().forget("db", reason="They stopped.").status == "ended"
+
+
 @pytest.mark.parametrize("how", ["clone", "copy"])
 def test_a_clone_does_not_keep_a_forgotten_note_approved(box, person, agent, how):
     person.save(NEW, id="db")
@@ -130,10 +148,11 @@ def test_an_imported_successor_does_not_end_a_later_namesake(box, person):
 def test_what_an_import_ends_is_named_and_comes_back_with_its_undo(box, person, agent):
     person.save("We use MySQL.", id="db")
     box.write("notes.jsonl", json.dumps({"text": "We use Postgres.", "supersedes": "db"}))
-    said = box.run("import", "notes.jsonl", "--accept").out.split()
-    assert (said[said.index("end:") + 1], texts(agent)) == ("db", ["We use Postgres."])
-    person.undo_import(said[said.index("--undo") + 1])
-    assert texts(agent) == ["We use MySQL."]
+    for _ in range(2):
+        said = box.run("import", "notes.jsonl", "--accept").out.split()
+        assert (said[said.index("end:") + 1], texts(agent)) == ("db", ["We use Postgres."])
+        person.undo_import(said[said.index("--undo") + 1])
+        assert texts(agent) == ["We use MySQL."]
 
 
 def test_an_undone_import_spares_a_note_that_has_taken_one_of_its_ids(box, person):
@@ -143,22 +162,3 @@ def test_an_undone_import_spares_a_note_that_has_taken_one_of_its_ids(box, perso
     person.save(NEW, id="db")
     person.undo_import(batch)
     assert texts(person.within("project")) == [NEW]
-
-
-@pytest.mark.parametrize("verb", ["forget", "purge", "merge"])
-def test_a_cancelled_successor_ends_nothing(person, agent, verb):
-    supersede(person, valid_from="2090-02-01")
-    {
-        "forget": lambda: person.forget("db2", reason="Cancelled."),
-        "purge": lambda: person.purge("db2"),
-        "merge": lambda: person.merge("db", "db2"),
-    }[verb]()
-    assert ids(agent.list(as_of="2090-03-01")) == ["db"]
-
-
-@pytest.mark.parametrize(("start", "current"), [("2090-06-01", "db"), ("2090-01-01", "db2")])
-def test_a_successors_new_date_moves_the_older_notes_end(person, agent, start, current):
-    supersede(person, valid_from="2090-02-01")
-    person.update("db2", valid_from=start)
-    assert [ids(agent.list(as_of=day)) for day in ("2090-01-15", "2090-03-01")] == [[current]] * 2
-    assert ids(agent.list(as_of="2090-07-01")) == ["db2"]

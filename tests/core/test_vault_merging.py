@@ -137,6 +137,32 @@ def test_a_merge_brings_back_no_link_to_a_purged_note(pair, successor):
     assert desk.texts().keys() == {"port", "moved", "releases"}
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_conflict_over_the_successor_of_a_purged_note_is_queued_once(pair, order):
+    desk, laptop = pair
+    desk.person.save("The service listens on port 82.", id="moved", supersedes="port")
+    laptop.merge(desk)
+    desk.person.purge("port")
+    desk.person.update("moved", "The service listens on port 83.")
+    laptop.person.update("moved", "The service listens on port 84.")
+    for here, there in (pair[::order], pair[::-order]):
+        here.merge(there)
+    assert desk.diff(laptop) == {}
+    assert len(desk.person.review()) == len(laptop.person.review()) == 1
+
+
+@pytest.mark.parametrize("start", [None, "2090-01-01", "2090-06-01"])
+def test_a_changed_plan_merges_without_a_conflict(pair, start):
+    desk, laptop = pair
+    desk.person.save("It moves to port 82.", id="moved", supersedes="port", valid_from="2090-02-01")
+    laptop.merge(desk)
+    if start:
+        desk.person.update("moved", valid_from=start)
+    else:
+        desk.person.forget("moved", reason="Cancelled.")
+    assert laptop.merge(desk).conflicts == () and desk.diff(laptop) == {}
+
+
 def test_decisions_and_claims_made_on_one_side_are_not_undone(pair):
     desk, laptop = pair
     desk.agent.save("The cache is cleared every night.", id="cache")

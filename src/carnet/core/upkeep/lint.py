@@ -145,7 +145,9 @@ def _upkeep(book: Book, entries: list[Entry], now: float) -> Iterator[Concern]:
         if vouched > undated and (days := int((now - vouched) // _DAY)) >= _UNCONFIRMED_DAYS:
             message = f"Nobody has confirmed or changed it for {days:,} days."
             yield Concern("unconfirmed", entry.id, scope, message, "confirm")
-        if entry.end - now <= _EXPIRY_DAYS * _DAY and not book.catalog.successors(entry.id):
+        if entry.end - now <= _EXPIRY_DAYS * _DAY and not any(
+            each.start <= entry.end < each.end for each in book.catalog.successors(entry.id)
+        ):
             message = f"It expires on {datetime.fromtimestamp(entry.end, UTC):%Y-%m-%d}."
             yield Concern("expires-soon", entry.id, scope, message, "extend")
         if entry.flagged and not confirmed:

@@ -90,10 +90,10 @@ class Merge(Change[Outcome]):
             link = None if other.supersedes == kept.id else other.supersedes
             leaving = replace(other.memory, pinned=False, supersedes=link)
             edit.end(leaving, f"merged into {kept.id}", withdraw=True)
-            edit.replan_predecessor(other.memory, None)
             edit.audit("merge", other.id, successor=kept.id)
         status = edit.catalog.status(kept, edit.now.timestamp())
-        return Outcome(kept.id, status, edit.book.scope, ended=self.others)
+        notice = "\n".join(filter(None, (edit.lingering_end(e.memory) for e in others))) or None
+        return Outcome(kept.id, status, edit.book.scope, ended=self.others, notice=notice)
 
 
 def _joined(kept: Memory, others: list[Memory]) -> Memory:

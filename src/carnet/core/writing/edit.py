@@ -13,6 +13,7 @@ from carnet.domain.errors import Malformed, NotCurrent
 from carnet.domain.memory import Memory
 from carnet.domain.notefile import digest_of, parse_note, render_note, with_revision
 from carnet.domain.proposal import Proposal, Target
+from carnet.domain.scope import reference
 from carnet.domain.text import decode
 from carnet.domain.times import format_time
 from carnet.stores.protocol import Approval, Batch, Log, Shelf
@@ -108,9 +109,11 @@ class Edit:
         # An end that is still to come is an expiry, and carries no reason yet.
         planned = at is not None and at > self.now
         earlier = self.latest(memory.supersedes) if memory.supersedes else None
-        if earlier and not earlier.valid_to and self._is_verified(memory.id):
+        in_force = memory.lenient_period[0] <= self.now and self._is_verified(memory.id)
+        if earlier and in_force and self.now < earlier.lenient_period[1]:
             # Only this successor has kept it ended, after a crash or an edit by hand.
-            closed = replace(earlier, valid_to=moment, end_reason=f"superseded by {memory.id}")
+            until = min(moment, self.now)
+            closed = replace(earlier, valid_to=until, end_reason=f"superseded by {memory.id}")
             self.put(closed, vouch=False)
         approved = len(self.batch.approvals)
         ended = self.put(
@@ -129,15 +132,19 @@ class Edit:
                 earlier.memory, f"superseded by {successor}", at=min(leaving.period[0], self.now)
             )
 
-    def replan_predecessor(self, successor: Memory, start: datetime | None) -> None:
-        """A planned successor is put off to `start`, or cancelled. So is the end that it set."""
+    def lingering_end(self, successor: Memory) -> str | None:
+        """What to say when a planned successor is cancelled or put off, and the older end stays.
+
+        That end may be the older note's own expiry too, so it is not lifted unasked.
+        """
         earlier, planned = self.latest(successor.supersedes or ""), successor.period[0]
-        if earlier and not earlier.end_reason and earlier.valid_to == planned > self.now:
-            reopened = replace(earlier, valid_to=None)
-            if start:
-                self.end(reopened, f"superseded by {successor.id}", at=start)
-            else:
-                self.put(reopened, vouch=False)
+        if not earlier or earlier.end_reason or not earlier.valid_to == planned > self.now:
+            return None
+        name = reference(self.book.scope, earlier.id)
+        return (
+            f"{earlier.id} still ends on {planned:%Y-%m-%d}. "
+            f"To keep it: carnet update {name} --expires never"
+        )
 
     def free_id(self, arriving: Memory) -> None:
         """Links to an earlier note of this id, since moved or deleted, must not end a new one."""

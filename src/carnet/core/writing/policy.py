@@ -58,13 +58,7 @@ def enact(edit: Edit, proposal: Proposal, *, accepted_by: str | None) -> Outcome
     """Do what a proposal asks."""
     memory, scope = proposal.memory, edit.book.scope
     if proposal.action == "forget":
-        for target in proposal.targets:
-            leaving = edit.latest(target.id) or edit.entry(target.id).memory
-            edit.end(leaving, proposal.reason or "forgotten", withdraw=True)
-            edit.replan_predecessor(leaving, None)
-            if target.id != memory.id:
-                edit.audit("forget", target.id)
-        return Outcome(memory.id, "ended", scope, ended=tuple(each.id for each in proposal.targets))
+        return _forget(edit, proposal)
     if proposal.action == "save":
         moment = edit.next_moment() if proposal.batch else edit.now
         memory = replace(memory, created_at=memory.created_at or moment)
@@ -80,20 +74,13 @@ def enact(edit: Edit, proposal: Proposal, *, accepted_by: str | None) -> Outcome
         memory = replace(memory, accepted_by=accepted_by)
     # The successor goes first: it ends the older note even if the second write never happens.
     edit.put(memory, keep_old=True)
-    if before and before.period[0] != memory.period[0]:
-        edit.replan_predecessor(before, memory.period[0])
     start, end = memory.lenient_period
     status = "ended" if edit.now >= end else "upcoming" if edit.now < start else "current"
-    older = (
-        edit.latest(memory.supersedes) if proposal.action == "save" and memory.supersedes else None
-    )
-    if (
-        not older
-        or older.id == memory.id
-        or status == "ended"
-        or edit.now >= older.lenient_period[1]
-    ):
-        return Outcome(memory.id, status, scope)
+    older = _to_supersede(edit, proposal.action, memory)
+    if not older:
+        put_off = before and before.period[0] < memory.period[0]
+        notice = edit.lingering_end(before) if before and put_off else None
+        return Outcome(memory.id, status, scope, notice=notice)
     # An imported note starts a moment after now, which is no planned end.
     began = memory.period[0] if status == "upcoming" else min(memory.period[0], edit.now)
     edit.end(older, f"superseded by {memory.id}", at=began)
@@ -150,6 +137,27 @@ def refuse_copy(edit: Edit, text: str) -> None:
         raise Refused("rejected", "A person has rejected this text. Do not propose it again.")
 
 
+def _forget(edit: Edit, proposal: Proposal) -> Outcome:
+    ids, leaving = tuple(each.id for each in proposal.targets), []
+    for memory_id in ids:
+        leaving.append(edit.latest(memory_id) or edit.entry(memory_id).memory)
+        edit.end(leaving[-1], proposal.reason or "forgotten", withdraw=True)
+        if memory_id != proposal.memory.id:
+            edit.audit("forget", memory_id)
+    notice = "\n".join(filter(None, map(edit.lingering_end, leaving))) or None
+    return Outcome(proposal.memory.id, "ended", edit.book.scope, ended=ids, notice=notice)
+
+
+def _to_supersede(edit: Edit, action: Action, memory: Memory) -> Memory | None:
+    """The older note that a write ends. An update does so with a new link or an earlier start."""
+    older = edit.latest(memory.supersedes) if memory.supersedes else None
+    if not older or older.id == memory.id:
+        return None
+    overlaps = action == "save" or (action == "update" and memory.period[0] < older.period[1])
+    both_live = all(edit.now < each.lenient_period[1] for each in (older, memory))
+    return older if overlaps and both_live else None
+
+
 def _must_wait(
     edit: Edit,
     proposal: Proposal,
@@ -162,7 +170,9 @@ def _must_wait(
         return policy == "all"
     conflicting = any(other.relation == "conflict" for other in related)
     # Changing or ending what a person has approved contradicts that person.
-    targets = (edit.entry(target.id).memory for target in proposal.targets)
+    targets = [edit.entry(target.id).memory for target in proposal.targets]
+    if older := _to_supersede(edit, proposal.action, proposal.memory):
+        targets.append(older)
     overrides = any(
         each.accepted_by != BY_POLICY or each.pinned or each.commands for each in targets
     )

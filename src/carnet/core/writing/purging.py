@@ -44,7 +44,8 @@ class Purging(Operations):
                 f"{filed[0].scope}/{name} or {holding[0].scope}/{name}"
             )
         outcomes = [write(workspace, Purge(name), book.scope) for book in (*traced, *holding[:1])]
-        return replace(outcomes[-1], notice=GIT_WARNING)
+        notice = "\n".join(filter(None, (GIT_WARNING, outcomes[-1].notice)))
+        return replace(outcomes[-1], notice=notice)
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,6 @@ class Purge(Change[Outcome]):
         latest, alias = edit.latest(self.id), purged_alias(self.id)
         if latest:
             edit.keep_predecessor_ended(latest, alias)
-            edit.replan_predecessor(latest, None)
         versions = [
             *(entry.memory for entry in earlier_versions(edit.workspace, edit.book, self.id)),
             *(proposal.memory for proposal in queued.values() if proposal.memory.id == self.id),
@@ -87,7 +87,8 @@ class Purge(Change[Outcome]):
             if kept != entries:
                 edit.batch.rewritten_logs[log] = kept
         edit.audit("purge", alias)
-        return Outcome(self.id, "purged", edit.book.scope)
+        notice = edit.lingering_end(latest) if latest else None
+        return Outcome(self.id, "purged", edit.book.scope, notice=notice)
 
 
 def purged_alias(memory_id: str) -> str:

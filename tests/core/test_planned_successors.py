@@ -1,0 +1,66 @@
+"""A successor whose start is still to come, and what happens when that plan changes."""
+
+import shlex
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from support.sandbox import ids
+
+
+def plan(writer, start="2090-02-01", **older):
+    writer.save("We keep all customer data in MySQL.", id="db", **older)
+    writer.save("Storage moves to a Postgres cluster.", id="db2", supersedes="db", valid_from=start)
+
+
+@pytest.mark.parametrize("verb", ["forget", "purge", "merge", "put off"])
+def test_a_dropped_plan_names_the_end_that_stays_and_the_way_to_lift_it(box, person, agent, verb):
+    plan(person)
+    outcome = {
+        "forget": lambda: person.forget("db2", reason="Cancelled."),
+        "purge": lambda: person.purge("db2"),
+        "merge": lambda: person.merge("db", "db2"),
+        "put off": lambda: person.update("db2", valid_from="2090-06-01"),
+    }[verb]()
+    assert "db still ends on 2090-02-01" in outcome.notice
+    assert agent.list(as_of="2090-03-01") == []
+    box.run(*shlex.split(outcome.notice.partition("To keep it: carnet ")[2]))
+    assert ids(agent.list(as_of="2090-03-01")) == ["db"]
+    assert ids(agent.list(as_of="2090-07-01")) == ["db2" if verb == "put off" else "db"]
+
+
+def test_a_cancelled_successor_leaves_the_older_notes_own_expiry(person):
+    plan(person, expires="2090-02-01T00:00Z")
+    person.forget("db2", reason="Cancelled.")
+    assert (ids(person.list()), person.list(as_of="2095-01-01")) == (["db"], [])
+
+
+def test_a_successor_that_never_began_ends_nothing_when_it_is_forgotten(person):
+    plan(person)
+    person.update("db", expires="never")
+    assert person.forget("db2", reason="Cancelled.").notice is None
+    assert ids(person.list()) == ids(person.list(as_of="2095-01-01")) == ["db"]
+
+
+def test_lint_warns_of_the_end_once_no_successor_follows_it(person):
+    plan(person, datetime.now(UTC) + timedelta(days=3))
+    assert [each.check for each in person.lint()] == []
+    person.forget("db2", reason="Cancelled.")
+    assert [(each.check, each.id) for each in person.lint()] == [("expires-soon", "db")]
+
+
+def test_an_earlier_start_ends_the_older_note_for_good(person, agent):
+    plan(person)
+    assert person.update("db2", valid_from=datetime.now(UTC)).ended == ("db",)
+    person.forget("db2", reason="We keep no data.")
+    assert agent.list() == []
+
+
+def test_under_risky_an_agent_cannot_end_a_pinned_note_through_its_successor(box, person, agent):
+    box.configure(review="risky")
+    plan(agent)
+    person.pin("db")
+    assert agent.update("db2", valid_from=datetime.now(UTC)).status == "waiting"
+    pinned = (box.store / "memories/db.md").read_bytes()
+    agent.forget("db2", reason="It was cancelled.")
+    assert ids(agent.list()) == ["db"] and (box.store / "memories/db.md").read_bytes() == pinned
