@@ -1,10 +1,14 @@
 """A successor whose start is still to come, and what happens when that plan changes."""
 
+import os
+import random
 import shlex
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from carnet.domain.errors import BadInput
 from support.sandbox import ids
 
 
@@ -64,3 +68,28 @@ def test_under_risky_an_agent_cannot_end_a_pinned_note_through_its_successor(box
     pinned = (box.store / "memories/db.md").read_bytes()
     agent.forget("db2", reason="It was cancelled.")
     assert ids(agent.list()) == ["db"] and (box.store / "memories/db.md").read_bytes() == pinned
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CARNET_TEST_SEEDS", "4"))))
+def test_taking_a_note_away_neither_ends_nor_revives_another(person, seed):
+    chance = random.Random(seed)
+    for step in range(30):
+        before = set(ids(person.list()))
+        name = chance.choice(sorted({*before, *ids(person.list(as_of="2090-07-01"))}) or [None])
+        start = chance.choice([datetime.now(UTC), "2090-01-01", "2090-06-01"])
+        end = chance.choice(["never", "2090-01-01T00:00Z", "2091-01-01"])
+        verb = chance.choice(["save", "succeed", "succeed", "start", "end", "forget", "purge"])
+        verb = verb if name else "save"
+        with suppress(BadInput):  # An end before the start.
+            if verb in ("save", "succeed"):
+                link = name if verb == "succeed" else None
+                text = f"Step {step} of the rollout."
+                person.save(text, id=f"n{step}", supersedes=link, valid_from=start, expires=end)
+            elif verb == "start":
+                person.update(name, valid_from=start)
+            elif verb == "end":
+                person.update(name, expires=end)
+            else:
+                person.purge(name) if verb == "purge" else person.forget(name, reason="Gone.")
+                assert set(ids(person.list())) == before - {name}
+    assert len(person.audit()) >= 15
