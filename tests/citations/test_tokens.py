@@ -73,6 +73,8 @@ SAME = [
     ("md", "A\n===\na|b\n-|:-\nc_d|", "# A\n\n| a | b |\n| --- | :-- |\n| c\\_d | |"),
     ("md", "~~~js\nf(a => 0XF, 'b')\n~~~", '```js\nf(\n  (a) => 0xf,\n  "b",\n);\n```'),
     ("json", '{"a":[1,2]}', '{\n  "a": [1, 2]\n}'),
+    ("md", "```ts\ntype A = B | C<D> | E\n```", "```ts\ntype A =\n  | B\n  | C<D>\n  | E;\n```"),
+    ("md", "```ts\nf(a: B |\n  C)\n```", "```ts\nf(\n  a:\n    | B\n    | C,\n);\n```"),
     ("md", "[a](x_(y))\n\n[b]: <z>", "[a](<x_(y)>)\n\n[b]: z"),
     ("md", "* one *two*\n  three", "- one _two_ three"),
     ("c", "int f(){return 1;} /* why */", "int f()\n{\n  return 1;\n}"),
@@ -134,6 +136,7 @@ DIFFERENT = [
     ("md", "Run at `0 * * * *`.", "Run at `* 0 * * *`."),
     ("md", "```\npython: 3.10\n```", "```\npython: 3.1\n```"),
     ("md", "```\n<!-- a -->\n1. b\n```", "```\n<!-- a -->\n2. b\n```"),
+    ("md", "```sh\nls\n| sort\n```", "```sh\nls\nsort\n```"),
     ("md", "Wait 30 s.", "Wait 300 s."),
 ]
 SYMBOLS = {

@@ -18,11 +18,13 @@ _IN_PROSE = re.compile(r"""[^\W_]++(?:_++[^\W_]++)*+|[^\s_*\\;'"]""")
 _IN_SPAN = re.compile(r"""\w+|[^\s\\'"]""")
 # Formatters rewrite examples too: quotes, commas, semicolons, parentheses and `<br />`.
 _IN_EXAMPLE = re.compile(r"""\{["'] ["']\}|/(?=>)|(0[xX]\w+|\d+E\d+\b)|(\w+|[^\s\\;'"(),])""")
+# A union type that is wrapped after one of these gets a `|` before its first member.
+_BEFORE_UNION = ("=", ":", "=>", "(", "<", "[", ",", "extends")
 _BRACKETED_ADDRESS = re.compile(r"(\]\(|\]:\s*+)<([^<>]*+)>")
 
 
 def scan_markdown(text: str) -> Stream:
-    stream, ticks = Stream(), ""
+    stream, ticks, previous = Stream(), "", ""
     for number, line, language in _lines(text):
         if language is None:
             ticks = ticks if line else ""
@@ -32,10 +34,12 @@ def scan_markdown(text: str) -> Stream:
         elif language in ("md", "markdown"):
             tokens, _ = _prose(_OPENING.sub("", line, count=1).strip("-=*_|: "), "")
         else:
-            found = _IN_EXAMPLE.findall(line.lstrip().removeprefix("| "))
+            code = line.removeprefix("| ") if previous.endswith(_BEFORE_UNION) else line
+            found = _IN_EXAMPLE.findall(code)
             tokens = [token or digits.lower() for digits, token in found if token or digits]
         for token in tokens:
             stream.add(token, number, number)
+        previous = line or previous
     return stream
 
 
