@@ -92,7 +92,7 @@ class Merge(Change[Outcome]):
             edit.end(leaving, f"merged into {kept.id}", withdraw=True)
             edit.audit("merge", other.id, successor=kept.id)
         status = edit.catalog.status(kept, edit.now.timestamp())
-        notice = "\n".join(filter(None, (edit.lingering_end(e.memory) for e in others))) or None
+        notice = edit.lingering_ends(*(other.memory for other in others))
         return Outcome(kept.id, status, edit.book.scope, ended=self.others, notice=notice)
 
 

@@ -132,19 +132,21 @@ class Edit:
                 earlier.memory, f"superseded by {successor}", at=min(leaving.period[0], self.now)
             )
 
-    def lingering_end(self, successor: Memory) -> str | None:
-        """What to say when a planned successor is cancelled or put off, and the older end stays.
+    def lingering_ends(self, *successors: Memory) -> str | None:
+        """What to say when planned successors are cancelled or put off, and the older ends stay.
 
-        That end may be the older note's own expiry too, so it is not lifted unasked.
+        Such an end may be the older note's own expiry too, so it is not lifted unasked.
         """
-        earlier, planned = self.latest(successor.supersedes or ""), successor.period[0]
-        if not earlier or earlier.end_reason or not earlier.valid_to == planned > self.now:
-            return None
-        name = reference(self.book.scope, earlier.id)
-        return (
-            f"{earlier.id} still ends on {planned:%Y-%m-%d}. "
-            f"To keep it: carnet update {name} --expires never"
-        )
+        lines = []
+        for successor in successors:
+            earlier, planned = self.latest(successor.supersedes or ""), successor.period[0]
+            if earlier and not earlier.end_reason and earlier.valid_to == planned > self.now:
+                name = reference(self.book.scope, earlier.id)
+                lines.append(
+                    f"{earlier.id} still ends on {planned:%Y-%m-%d}. "
+                    f"To keep it: carnet update {name} --expires never"
+                )
+        return "\n".join(lines) or None
 
     def free_id(self, arriving: Memory) -> None:
         """Links to an earlier note of this id, since moved or deleted, must not end a new one."""

@@ -79,7 +79,7 @@ def enact(edit: Edit, proposal: Proposal, *, accepted_by: str | None) -> Outcome
     older = _to_supersede(edit, proposal.action, memory)
     if not older:
         put_off = before and before.period[0] < memory.period[0]
-        notice = edit.lingering_end(before) if before and put_off else None
+        notice = edit.lingering_ends(before) if before and put_off else None
         return Outcome(memory.id, status, scope, notice=notice)
     # An imported note starts a moment after now, which is no planned end.
     began = memory.period[0] if status == "upcoming" else min(memory.period[0], edit.now)
@@ -144,7 +144,7 @@ def _forget(edit: Edit, proposal: Proposal) -> Outcome:
         edit.end(leaving[-1], proposal.reason or "forgotten", withdraw=True)
         if memory_id != proposal.memory.id:
             edit.audit("forget", memory_id)
-    notice = "\n".join(filter(None, map(edit.lingering_end, leaving))) or None
+    notice = edit.lingering_ends(*leaving)
     return Outcome(proposal.memory.id, "ended", edit.book.scope, ended=ids, notice=notice)
 
 

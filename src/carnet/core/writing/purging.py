@@ -87,7 +87,7 @@ class Purge(Change[Outcome]):
             if kept != entries:
                 edit.batch.rewritten_logs[log] = kept
         edit.audit("purge", alias)
-        notice = edit.lingering_end(latest) if latest else None
+        notice = edit.lingering_ends(latest) if latest else None
         return Outcome(self.id, "purged", edit.book.scope, notice=notice)
 
 
